@@ -1,127 +1,116 @@
 """Time a training step and a prediction, beside stock MMDetection, on whichever device is here.
 
-    python benchmarks/speed.py --json speed.json
-
-Every side has VGG16 with fc6 and fc7 from ImageNet, and the same inputs, RoI counts and NMS
-settings. The sides take turns, so that a busy machine slows them alike. Data loading is left out.
+Within a family, every side has the same backbone, inputs, RoI counts and NMS settings. Stock
+MMDetection and torchvision run in fp32 on a CPU, and with AMP, channels-last and cuDNN autotuning
+on a GPU. Data loading is left out.
 """
 
 import argparse
-import json
-import statistics
-import time
-from collections.abc import Callable
+import gc
+from collections.abc import Callable, Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import torch
-from mmdet.registry import MODELS
 from mmdet.testing import demo_mm_inputs
 from mmengine.config import Config
-from mmengine.device import get_device
 from mmengine.logging import MMLogger
-from mmengine.optim import build_optim_wrapper
 from mmengine.registry import init_default_scope
-from tabulate import tabulate
+from timing import ON_GPU, as_stock, report, sides, take_turns
 
 from mmcrpn.compat.config_paths import shipped_config
-from mmcrpn.files import atomic_write
 
-STOCK = "Stock Faster R-CNN, fp32"
-
-
-def stock_config() -> Config:
-    """The baseline with mmdet's own detector and assigners."""
-    cfg = Config.fromfile(shipped_config("faster-rcnn_vgg16_voc"))
-    cfg.model.type = "FasterRCNN"
-    for stage in (cfg.model.train_cfg.rpn, cfg.model.train_cfg.rcnn):
-        stage.assigner.type = "MaxIoUAssigner"
-    return cfg
+# Each family's configs. Stock MMDetection runs the first with a plain RPN.
+FAMILIES = {
+    "vgg16": ["faster-rcnn_vgg16_voc", "probanet_vgg16_voc", "crpn_vgg16_voc"],
+    "fpn": ["faster-rcnn_r50_fpn_coco", "crpn_r50_fpn_coco"],
+    "recipe": ["crpn_r18_recipe"],
+    "rfcn": ["rfcn_r50_bsbdv"],
+}
+# The ProbaNet configs sample fewer anchors, so all sides take the first config's counts.
+SHARED_SETTINGS = ("train_cfg", "test_cfg")
 
 
-def make_tasks(cfg: Config, batch: dict[str, Any], amp: bool) -> dict[str, Callable[[], Any]]:
-    torch.manual_seed(0)
-    model = MODELS.build(cfg.model)
-    model.init_weights()
-    model.to(get_device())
-    if amp:
-        model.to(memory_format=torch.channels_last)
-        cfg.optim_wrapper.type = "AmpOptimWrapper"
-    cfg.optim_wrapper.optimizer.lr = 1e-9  # The weights stay put, and so does the work of NMS.
-    optimizer = build_optim_wrapper(model, cfg.optim_wrapper)
-
-    @torch.no_grad()
-    def predict() -> None:
-        with torch.autocast(get_device(), enabled=amp):
-            model.eval().test_step(batch)
-
-    return {"train": lambda: model.train().train_step(batch, optimizer), "predict": predict}
-
-
-def milliseconds(task: Callable[[], Any]) -> float:
-    start = time.perf_counter()
-    task()
-    if torch.cuda.is_available():
-        torch.cuda.synchronize()
-    return (time.perf_counter() - start) * 1000
-
-
-def measure(height: int, width: int, images: int, warm_up: int, repeats: int) -> list[dict]:
-    batch = demo_mm_inputs(images, [[3, height, width]] * images, [3] * images, num_classes=20)
+def make_batch(images: int, size: tuple[int, int], classes: int) -> dict[str, Any]:
+    batch = demo_mm_inputs(images, [[3, *size]] * images, [3] * images, num_classes=classes + 1)
     for sample in batch["data_samples"]:
         del sample.ignored_instances
-    sides = {STOCK: make_tasks(stock_config(), batch, amp=False)}
-    shipped = {"Faster R-CNN": "faster-rcnn_vgg16_voc", "C-RPNs": "crpn_vgg16_voc"}
-    for label, name in shipped.items():
-        sides[f"mmcrpn {label}"] = make_tasks(Config.fromfile(shipped_config(name)), batch, False)
-    if torch.cuda.is_available():
-        sides["Stock Faster R-CNN, AMP"] = make_tasks(stock_config(), batch, amp=True)
-        crpn = Config.fromfile(shipped_config("crpn_vgg16_voc"))
-        sides["mmcrpn C-RPNs, AMP"] = make_tasks(crpn, batch, amp=True)
+        sample.gt_instances.labels %= classes
+        sample.set_metainfo({"scale_factor": (1.0, 1.0)})
+    return batch
 
-    rows = []
+
+def make_sides(
+    family: str, images: int, size: tuple[int, int], weights: Path | None, quick: bool
+) -> Iterator[tuple[str, sides.Tasks]]:
+    configs = {name: Config.fromfile(shipped_config(name)) for name in FAMILIES[family]}
+    first = configs[FAMILIES[family][0]]
+    batch = make_batch(images, size, first.model.roi_head.bbox_head.num_classes)
+    if family != "rfcn":  # mmdet has no R-FCN.
+        cfg = as_stock(first)
+        model = sides.build(cfg, weights)
+        yield "stock MMDetection", sides.mmdet_tasks(model, cfg, batch)
+    if family == "vgg16" and not quick:
+        yield "torchvision", sides.torchvision_tasks(model, first, batch)
+    for name, cfg in list(configs.items())[-1 if quick else 0 :]:
+        cfg.model.update({key: first.model[key] for key in SHARED_SETTINGS})
+        model = sides.build(cfg, weights)
+        yield name, sides.mmdet_tasks(model, cfg, batch)
+    if family == "vgg16" and not quick:
+        yield "its dense layers alone", sides.dense_tasks(sides.build(cfg, weights), cfg, batch)
+
+
+def step_megabytes(step: Callable[[], Any]) -> int:
+    """The most that the first steps hold beyond the weights: maps, gradients, optimizer state."""
+    if ON_GPU:  # Reserved memory, since that includes the graphs'.
+        torch.cuda.empty_cache()
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_reserved()
+        for _ in range(4):
+            step()
+        return (torch.cuda.max_memory_reserved() - before) >> 20
+    with torch.profiler.profile(profile_memory=True) as profile:
+        step(), step()
+    events = sorted(profile.profiler.kineto_results.events(), key=lambda event: event.start_ns())
+    return max(accumulate(event.nbytes() for event in events if event.name() == "[memory]")) >> 20
+
+
+def measure(family: str, images: int, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
+    tasks, memory = {}, {}
+    for side, its_tasks in make_sides(family, images, args.size, args.weights, args.quick):
+        tasks[side], memory[side] = its_tasks, step_megabytes(its_tasks["train"])
     for task in ("train", "predict"):
-        rounds = [
-            [milliseconds(tasks[task]) for tasks in sides.values()]
-            for _ in range(warm_up + repeats)
-        ]
-        times = dict(zip(sides, zip(*rounds[warm_up:], strict=True), strict=True))
-        rows += [
-            {
-                "task": task,
-                "batch": images,
-                "side": side,
-                "median_ms": round(statistics.median(values), 1),
-                "min_ms": round(min(values), 1),
-                "max_ms": round(max(values), 1),
-                "speed_up": round(statistics.median(times[STOCK]) / statistics.median(values), 2),
-            }
-            for side, values in times.items()
-        ]
-    return rows
+        for its_tasks in tasks.values():
+            its_tasks["mode"](task == "train")
+        chosen = {side: its_tasks[task] for side, its_tasks in tasks.items()}
+        warm_up = 10 if ON_GPU else int(task == "predict")
+        for row in take_turns(chosen, warm_up, args.repeats):
+            extra = {"step_mb": memory[row["side"]]} if task == "train" else {}
+            yield {"family": family, "task": task, "batch": images, **row, **extra}
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, metavar="FILE")
-    parser.add_argument("--quick", action="store_true", help="a small image, and two rounds")
+    parser.add_argument("--quick", action="store_true", help="C-RPNs alone, on a small image")
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--batches", nargs="+", type=int, default=[1, 2, 8] if ON_GPU else [1])
+    parser.add_argument("--size", nargs=2, type=int, default=(608, 800), metavar=("H", "W"))
+    parser.add_argument("--repeats", type=int, default=30 if ON_GPU else 5)
+    parser.add_argument("--weights", type=Path, help="a checkpoint, for every side that it fits")
     args = parser.parse_args()
+    if args.quick:
+        args.families, args.size, args.repeats = ["vgg16"], (160, 208), 3
     MMLogger.get_instance("speed", log_level="ERROR")
     init_default_scope("mmdet")
     torch.backends.cudnn.benchmark = True
-
-    on_gpu = torch.cuda.is_available()
-    size = (160, 208) if args.quick else (608, 800)
-    warm_up, repeats = (10, 30) if on_gpu else (1, 2 if args.quick else 5)
-    batches = (1, 2, 8) if on_gpu else (1,)
-    rows = [row for images in batches for row in measure(*size, images, warm_up, repeats)]
-    device = torch.cuda.get_device_name() if on_gpu else f"CPU, {torch.get_num_threads()} threads"
-    print(f"{device}; torch {torch.__version__}; {size[0]} x {size[1]}; {repeats} rounds")
-    print(tabulate(rows, headers="keys", tablefmt="github"))
-    if args.json:
-        report = {"device": device, "torch": torch.__version__, "size": size, "rows": rows}
-        with atomic_write(args.json) as file:
-            file.write(json.dumps(report, indent=1).encode())
+    rows = []
+    for family in args.families:
+        for images in args.batches:
+            rows += measure(family, images, args)
+            gc.collect()
+    report(rows, args.json, size=args.size, rounds=args.repeats, trained=bool(args.weights))
 
 
 if __name__ == "__main__":

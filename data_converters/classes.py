@@ -55,6 +55,10 @@ class ClassList:
         if both := [name for name in names if class_key(name) in self._ignored]:
             raise InputError(f"'{both[0]}' is both a class and an ignored class. Keep it in one.")
 
+    def mark_ignored(self, picture: Picture) -> None:
+        for box in picture.boxes:
+            box.ignore = box.ignore or class_key(box.category) in self._ignored
+
     def label_boxes(self, picture: Picture, notes: Notes) -> Iterator[tuple[int, Box]]:
         """Each box with its class's index. A box of an ignored class masks every class."""
         for box in picture.boxes:

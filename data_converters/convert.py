@@ -38,8 +38,12 @@ def write_collection(
     source_format: str,
     notes: Notes,
     merge_repeats: bool = False,
+    brief: bool = False,
 ) -> list[str]:
-    """Write `out`/SPLIT.json for each split, and return the report's lines."""
+    """Write `out`/SPLIT.json for each split, and return the report's lines.
+
+    A `brief` report has a line for each kind of repair, not for each file.
+    """
     labelled = {}
     for picture in _each_once(collection):
         check_repeats(picture, notes, merge_repeats)
@@ -58,7 +62,8 @@ def write_collection(
         if path not in files and path.is_file() and is_output(path):
             notes.add(path, "from an earlier run, and left as it was")
     summaries = (describe(path, pictures, classes.names) for path, pictures in files.items())
-    return [*notes.lines(), *(line for summary in summaries for line in summary)]
+    repairs = notes.digest() if brief else notes.lines()
+    return [*repairs, *(line for summary in summaries for line in summary)]
 
 
 def _each_once(collection: Collection) -> list[Picture]:

@@ -1,6 +1,7 @@
 """An image's size as MMDetection loads it, which is upright by its EXIF orientation."""
 
 import struct
+import threading
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +15,8 @@ from mmcrpn.errors import InputError
 
 from .records import Notes, Rect
 
+MAX_PIXELS = 500_000_000
+_LIMIT_LOCK = threading.Lock()
 # Orientation -> (swap the axes, then mirror left to right, then mirror top to bottom).
 TURNS = {
     2: (False, True, False),
@@ -57,15 +60,26 @@ class Shape(NamedTuple):
         return (self.width - x - w if mirror_x else x, self.height - y - h if mirror_y else y, w, h)
 
 
+def open_image(path: Path) -> Image.Image:
+    """Pillow's own limit is less than a survey mosaic, and is a setting of the whole process."""
+    with _LIMIT_LOCK, warnings.catch_warnings():
+        warnings.simplefilter("error", Image.DecompressionBombWarning)
+        usual, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+        try:
+            return Image.open(path)
+        finally:
+            Image.MAX_IMAGE_PIXELS = usual
+
+
 def read_shape(path: Path, notes: Notes) -> Shape:
     """Read the header only, so that a 20-megapixel photo takes no longer than a thumbnail."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
-            with Image.open(path) as image:
-                shape = _stored_shape(image, path)
-    except Image.DecompressionBombError as error:
-        raise InputError(f"{path} is too large ({error}). Cut it into parts.") from None
+        with open_image(path) as image:
+            shape = _stored_shape(image, path)
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning):
+        raise InputError(
+            f"{path} has over {MAX_PIXELS // 10**6} megapixels. Cut it into parts."
+        ) from None
     except (OSError, SyntaxError, ValueError, struct.error) as error:
         raise InputError(
             f"{path} cannot be read as an image ({error}). Save it again with 8 or 16 bits a "

@@ -8,3 +8,15 @@ from mmcrpn import compat
 __version__ = "0.1.0"
 
 compat.install()
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from mmcrpn.inference.detector import Detector as Detector
+
+
+def __getattr__(name: str) -> object:
+    if name != "Detector":
+        raise AttributeError(f"module 'mmcrpn' has no attribute {name!r}")
+    from mmcrpn.inference.detector import Detector
+
+    return Detector

@@ -77,6 +77,22 @@ def random_boxes(count, side, smallest=4, largest=30):
     return torch.cat([corner, corner + size], dim=1)
 
 
+def first_come(like):
+    """In place of `torch.rand_like`, so that sampling takes the first candidates."""
+    return torch.linspace(0.9, 0, like.shape[1], device=like.device).expand_as(like)
+
+
+def assert_same_boxes(found, expected, pixels=0.01):
+    """In any order, since near-equal scores can swap."""
+    assert len(found) == len(expected) > 0
+    rows = [
+        torch.cat([part.bboxes / pixels, part.scores[:, None] * 1e4, part.labels[:, None] * 9], 1)
+        for part in (found, expected)
+    ]
+    distances = torch.cdist(*rows, p=float("inf"))
+    assert distances.amin(0).max() < 1 and distances.amin(1).max() < 1
+
+
 def config(name):
     """A shipped config with random weights and a narrow box head."""
     cfg = Config.fromfile(shipped_config(name))

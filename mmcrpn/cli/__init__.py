@@ -14,6 +14,9 @@ from mmcrpn import __version__
 from mmcrpn.errors import InputError
 
 COMMANDS = {
+    "fit": "train a detector on a labelled folder",
+    "predict": "find and count the objects in photos",
+    "export": "write a detector as one ONNX graph",
     "demo": "train C-RPNs on synthetic scenes and draw what it finds",
     "convert": "turn a labelled data set into COCO JSON",
     "evaluate": "score detections by a benchmark's official protocol",

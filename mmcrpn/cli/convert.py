@@ -86,10 +86,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         for key in spec.arguments:
             if key in FORMAT_OPTIONS:
                 options.add_argument(f"--{key.replace('_', '-')}", **FORMAT_OPTIONS[key])
-        _add_class_options(options)
+        add_class_options(options)
+        options.add_argument(
+            "--merge-repeats", action="store_true", help="keep one of each set of identical boxes"
+        )
 
 
-def _add_class_options(parser: argparse.ArgumentParser) -> None:
+def add_class_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--classes",
         nargs="+",
@@ -104,9 +107,14 @@ def _add_class_options(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="make this class's boxes ignore regions for every class; repeatable",
     )
-    parser.add_argument(
-        "--merge-repeats", action="store_true", help="keep one of each set of identical boxes"
-    )
+
+
+def read_source(name: str, source: Path, given: dict[str, Any]) -> Any:
+    """Read a source in the named format, passing on what its reader takes of `given`."""
+    module, _, function = FORMATS[name].reader.partition(".")
+    read = getattr(import_module(f"mmcrpn.data_converters.{module}"), function)
+    wanted = FORMATS[name].arguments
+    return read(source, **{key: given[key] for key in wanted if given.get(key) is not None})
 
 
 def run(args: argparse.Namespace) -> None:
@@ -119,13 +127,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.out} is a file. Give --out a folder.")
     if args.source.resolve() == (args.out / f"{args.source.stem}.json").resolve():
         raise InputError(f"The result would replace {args.source}. Choose another --out folder.")
-    spec, notes = FORMATS[args.format], Notes()
-    module, _, function = spec.reader.partition(".")
-    read = getattr(import_module(f"mmcrpn.data_converters.{module}"), function)
-    given = {**vars(args), "notes": notes}
-    collection = read(
-        args.source, **{key: given[key] for key in spec.arguments if given[key] is not None}
-    )
+    notes = Notes()
+    collection = read_source(args.format, args.source, {**vars(args), "notes": notes})
     classes = choose_classes(collection, args.classes, args.ignore_class)
     report = write_collection(collection, classes, args.out, args.format, notes, args.merge_repeats)
     print("\n".join(report))

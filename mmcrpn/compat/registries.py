@@ -8,10 +8,12 @@ from types import ModuleType
 
 LOCATIONS = {
     "DATASETS": "mmcrpn.datasets",
+    "DATA_SAMPLERS": "mmcrpn.datasets",
     "HOOKS": "mmcrpn.engine",
     "LOOPS": "mmcrpn.engine",
     "METRICS": "mmcrpn.evaluation.metrics",
     "MODELS": "mmcrpn.models",
+    "OPTIM_WRAPPER_CONSTRUCTORS": "mmcrpn.engine",
     "RUNNERS": "mmcrpn.engine",
     "TASK_UTILS": "mmcrpn.models",
     "TRANSFORMS": "mmcrpn.datasets",

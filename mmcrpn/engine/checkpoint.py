@@ -1,5 +1,6 @@
 """Checkpoints that say what they are, and never replace a good one with a bad one."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +11,7 @@ from mmengine.hooks import CheckpointHook
 from mmengine.runner import Runner, find_latest_checkpoint
 
 from mmcrpn import __version__
+from mmcrpn.engine.logging import MAX_UNREAD_STEPS
 from mmcrpn.errors import InputError
 
 FORMAT_VERSION = 1
@@ -42,8 +44,12 @@ class SafeCheckpointHook(CheckpointHook):
     def after_train_iter(
         self, runner: Runner, batch_idx: int, data_batch: Any = None, outputs: Any = None
     ) -> None:
-        if not outputs["loss"].isfinite():
-            broken = [name for name, value in outputs.items() if not value.isfinite()]
+        def recent(name: str) -> float:
+            return runner.message_hub.get_scalar(f"train/{name}").mean(MAX_UNREAD_STEPS)
+
+        # Reading `outputs` would wait for the device.
+        if not math.isfinite(recent("loss")):
+            broken = [name for name in outputs if not math.isfinite(recent(name))]
             raise self._diverged(runner, f"{', '.join(broken)} became NaN or infinite")
         super().after_train_iter(runner, batch_idx, data_batch, outputs)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import count, islice, repeat
 from typing import Any
 
+import torch
 from mmdet.registry import LOOPS
 from mmengine.runner import IterBasedTrainLoop, Runner
 from torch import nn
@@ -41,7 +42,7 @@ class ResumableIterLoop(IterBasedTrainLoop):
             batch_sampler=islice(_endless_indices(loader), start, None),
             num_workers=loader.num_workers,
             collate_fn=loader.collate_fn,
-            pin_memory=loader.pin_memory,
+            pin_memory=self._loader_cfg.get("pin_memory", torch.cuda.is_available()),
             worker_init_fn=loader.worker_init_fn,
             prefetch_factor=loader.prefetch_factor,
         )

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import mmcv
 import numpy as np
 import torch
 from mmengine.dataset import Compose
@@ -13,6 +12,7 @@ from torch.nn.functional import interpolate
 
 from mmcrpn.errors import InputError
 from mmcrpn.inference.loading import TrainedDetector
+from mmcrpn.inference.pixels import read_pixels
 from mmcrpn.models import CRPNHead
 
 # The maps are for drawing, and no figure has more pixels than this across a panel.
@@ -40,15 +40,16 @@ def inspect_image(detector: TrainedDetector, path: Path) -> Inspection:
     head = getattr(model, "rpn_head", None)
     if not isinstance(head, CRPNHead) or (head.num_stages == 1 and head.gate is None):
         raise InputError("This model has no cascade and no gate. Use a C-RPNs or ProbaNet one.")
-    content = path.read_bytes()
-    image = mmcv.imfrombytes(content) if content else None
-    if image is None:
-        raise InputError(f"{path} cannot be read as an image. Use a JPEG, PNG or TIFF file.")
-    steps = [{"type": "LoadImageFromNDArray"}, *detector.resizing, {"type": "PackDetInputs"}]
-    packed = Compose(steps)({"img": image, "scale_factor": (1.0, 1.0)})
+    image = read_pixels(path)
+    whole = {"type": "Resize", "scale_factor": float(getattr(model, "tile_scale", 1))}
+    steps = [*(detector.resizing or [whole]), {"type": "PackDetInputs"}]
+    packed = Compose([{"type": "LoadImageFromNDArray"}, *steps])(
+        {"img": image, "scale_factor": (1.0, 1.0)}
+    )
     seen = []
     with head.register_forward_hook(lambda _head, _inputs, outputs: seen.append(outputs)):
-        (sample,) = model.test_step({key: [value] for key, value in packed.items()})
+        batch = model.data_preprocessor({key: [value] for key, value in packed.items()})
+        (sample,) = model(**batch, mode="predict")
     (outputs,) = seen
 
     found = sample.pred_instances.cpu().numpy()
@@ -57,7 +58,7 @@ def inspect_image(detector: TrainedDetector, path: Path) -> Inspection:
         image[..., ::-1],
         found.bboxes,
         found.scores,
-        [detector.classes[label] if detector.classes else str(label) for label in found.labels],
+        [detector.classes[label] for label in found.labels],
         [_by_place(head, stage, outputs.grid_sizes, sample).mean(0).numpy() for stage in rejected],
         rejected.float().mean(dim=(1, 2)).tolist(),
     )

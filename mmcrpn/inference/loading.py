@@ -37,11 +37,14 @@ class TrainedDetector(NamedTuple):
     model: torch.nn.Module
     classes: tuple[str, ...]
     resizing: list[dict[str, Any]]
+    threshold: float | None
 
 
-def load_detector(path: Path, config: Path | None = None) -> TrainedDetector:
+def load_detector(
+    path: Path, config: Path | None = None, device: str | None = None
+) -> TrainedDetector:
     """Load a checkpoint for prediction, with the config stored in it unless one is given."""
-    checkpoint = _read_checkpoint(path)
+    checkpoint = read_checkpoint(path)
     meta = checkpoint.get("meta", {})
     init_default_scope("mmdet")
     if config is not None:
@@ -54,11 +57,22 @@ def load_detector(path: Path, config: Path | None = None) -> TrainedDetector:
     model = MODELS.build(cfg.model)
     refuse_misfits(find_misfits(model, checkpoint))
     model.load_state_dict(checkpoint["state_dict"], strict=False)
-    classes = tuple(meta.get("dataset_meta", {}).get("classes", ()))
-    return TrainedDetector(model.to(get_device()).eval(), classes, _resizing(cfg, path))
+    return TrainedDetector(
+        model.to(device or get_device()).eval(),
+        _classes(meta, cfg.model),
+        _resizing(cfg, path),
+        meta.get("mmcrpn", {}).get("score_threshold"),
+    )
 
 
-def _read_checkpoint(path: Path) -> dict[str, Any]:
+def _classes(meta: dict[str, Any], model_cfg: Any) -> tuple[str, ...]:
+    """A name for every label that the model can give."""
+    names = list(map(str, meta.get("dataset_meta", {}).get("classes") or ()))
+    count = max((part.get("num_classes", 0) for part in nested_dicts(model_cfg)), default=0)
+    return (*names, *(f"class {label}" for label in range(len(names), count)))
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
     with path.open("rb") as file:
         try:
             checkpoint = torch.load(file, map_location="cpu", weights_only=True)

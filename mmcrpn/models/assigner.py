@@ -7,11 +7,10 @@ from mmdet.models.task_modules import AssignResult, BboxOverlaps2D, MaxIoUAssign
 from mmdet.registry import TASK_UTILS
 from mmdet.structures.bbox import get_box_tensor
 from mmengine.structures import InstanceData
-from torch import Tensor
 
 from mmcrpn.errors import check_setting
+from mmcrpn.models.batch import pad_truth
 from mmcrpn.ops.assignment import MatchRule, assign
-from mmcrpn.ops.boxes import pad_boxes
 
 
 @TASK_UTILS.register_module()
@@ -44,18 +43,6 @@ class IgnoreAwareAssigner(MaxIoUAssigner):
         return AssignResult(
             len(gt_instances), numbers, found.best_iou[0], labels[numbers.clamp(min=0)]
         )
-
-
-def pad_truth(
-    objects: list[InstanceData], ignored: list[InstanceData | None] | None
-) -> tuple[Tensor, Tensor]:
-    """A batch's objects and ignore regions, each as (B, G, 4)."""
-    boxes = [get_box_tensor(instances.bboxes) for instances in objects]
-    regions = [
-        boxes[0][:0] if instances is None else get_box_tensor(instances.bboxes)
-        for instances in ignored or [None] * len(objects)
-    ]
-    return pad_boxes(boxes), pad_boxes(regions)
 
 
 def match_rule(assigner: object) -> MatchRule:

@@ -7,6 +7,6 @@ Shape letters, here and in `mmcrpn.models`:
     K  samples in an image     A  anchors at one place
     C  channels                H, W  height and width
 
-Boxes are (x1, y1, x2, y2) in pixels. The result's shape never depends on a tensor's values, and
-no function reads a value back to the host.
+Boxes are (x1, y1, x2, y2) in pixels. On a GPU, the result's shape never depends on a tensor's
+values, and no function reads a value back to the host.
 """

@@ -39,7 +39,7 @@ class Assignment(NamedTuple):
 def assign(
     anchors: Tensor, usable: Tensor, objects: Tensor, ignore_regions: Tensor, rule: MatchRule
 ) -> Assignment:
-    """Match (N, 4) anchors, `usable` (B, N), with padded (B, G, 4) objects.
+    """Match (N, 4) or (B, N, 4) anchors, `usable` (B, N), with padded (B, G, 4) objects.
 
     This equals mmdet's `MaxIoUAssigner` but for two cases. Ignore regions also hold in an image
     with no objects, and an object that touches no anchor claims none.

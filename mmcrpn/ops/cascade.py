@@ -37,13 +37,17 @@ def true_class_scores(log_scores: Tensor, is_object: Tensor) -> Tensor:
     return torch.where(is_object, log_scores[..., OBJECT], log_scores[..., BACKGROUND])
 
 
+def log_limit(reject_threshold: float) -> float:
+    """A probability can round up to 1, yet r = 1 means that nothing is rejected."""
+    return math.log(reject_threshold) if reject_threshold < 1 else math.inf
+
+
 def reaches_stage(log_confidence: Tensor, reject_threshold: float) -> Tensor:
     """Equation 6, mu_t: whether every stage before t had a (T, ...) confidence under r.
 
     The paper prints s_t inside the product over earlier stages i; it has to be s_i.
     """
-    # A probability can round up to 1, yet r = 1 means that nothing is rejected.
-    limit = math.log(reject_threshold) if reject_threshold < 1 else math.inf
+    limit = log_limit(reject_threshold)
     reaches = [torch.ones_like(log_confidence[0], dtype=torch.bool)]
     for confidence in log_confidence[:-1]:
         reaches.append(reaches[-1] & (confidence < limit))

@@ -3,10 +3,10 @@ from collections import namedtuple
 import pytest
 import tiny
 import torch
-from torch._subclasses import FakeTensorMode
 from torch.nn.functional import avg_pool2d, relu
 
 from mmcrpn.errors import InputError
+from mmcrpn.models.batch import truth_of
 
 OBJECTS = [[8, 8, 24, 26], [30, 20, 55, 44], [3, 40, 19, 60]]
 
@@ -42,9 +42,7 @@ def test_one_stage_equals_rpn_head(use_sigmoid, strides, border, monkeypatch):
 
     # Both heads take the first candidates, so that they train on the same samples.
     monkeypatch.setattr(stock.sampler, "random_choice", lambda gallery, count: gallery[:count])
-    monkeypatch.setattr(
-        torch, "rand_like", lambda x: torch.linspace(0.9, 0, x.shape[1]).expand_as(x)
-    )
+    monkeypatch.setattr(torch, "rand_like", tiny.first_come)
     stock_losses, stock_proposals = stock.loss_and_predict(maps, samples)
     losses, proposals = ours.loss_and_predict(maps, samples)
 
@@ -106,30 +104,14 @@ def test_confident_objects_leave_the_classifier_but_are_regressed_and_proposed()
     assert len(head.predict(features(), [tiny.sample()])[0]) == 50
 
 
-def test_the_loss_needs_no_value_on_the_host():
-    """Fake tensors have shapes alone, so `.item()` or a mask used as an index would raise."""
-    head = tiny.head(gate={}, border=0)
-    outputs = head(features(2))
-    samples = [tiny.sample(OBJECTS), tiny.sample()]
-    with FakeTensorMode(allow_non_fake_inputs=True) as mode:
-        fakes = [mode.from_tensor(part.detach()) for part in outputs[:3]]
-        truth = [s.gt_instances for s in samples], [s.metainfo for s in samples]
-        logged = head.loss_by_feat(*fakes, outputs.grid_sizes, *truth)
-        with pytest.raises(Exception, match="_local_scalar_dense"):
-            logged["loss_rpn_cls_4"].item()
-
-
 def test_the_number_of_operations_does_not_grow_with_the_batch():
     head = tiny.head()
     counts = []
     for batch in (1, 4):
         outputs = head(features(batch))
-        truth = head.criterion.gather_truth(
-            [tiny.sample(OBJECTS).gt_instances] * batch, None, [tiny.sample().metainfo] * batch
-        )
-        grid = head.criterion.anchor_grid(outputs.grid_sizes, torch.device("cpu"))
+        truth = truth_of([tiny.sample(OBJECTS)] * batch)
         with CountCalls() as calls:
-            head.criterion(*outputs[:3], grid, truth)
+            head.batch_loss(outputs, truth)
         counts.append(calls.count)
     assert counts[0] == counts[1] > 0
 
@@ -180,3 +162,21 @@ def test_5000_objects_need_no_table_of_all_pairs():
 def test_a_wrong_setting_is_named_by_the_first_forward_pass(settings, name):
     with pytest.raises(InputError, match=f"{name} must be"):
         tiny.head(**settings)(features())
+
+
+@pytest.mark.parametrize("taps", [None, [0, 1, 2, 3]])
+@pytest.mark.parametrize("bias", [4.7, 4.9, 50])
+def test_later_stages_run_only_near_survivors_and_propose_the_same(taps, bias):
+    head = tiny.head(taps=taps, strides=(8,) if taps else (8, 16)).eval()
+    head.early_stages[0].rpn_cls.bias.data = torch.tensor([0.0, bias + 0.3]).repeat(4)
+    maps = features(2, (8,) * 4 if taps else (8, 16), side=160)
+    samples, whole_maps = [tiny.sample(shape=(160, 160))] * 2, []
+    head.rpn_conv.register_forward_hook(lambda *_: whole_maps.append(1))
+    with torch.no_grad():
+        found = head.predict(maps, samples)
+    assert not whole_maps
+    for sparse, dense in zip(found, head.predict(maps, samples), strict=True):
+        assert len(sparse) == len(dense)
+        if bias < 50:
+            tiny.assert_same_boxes(sparse, dense)
+    assert whole_maps

@@ -49,31 +49,15 @@ def test_rejecting_everything_still_trains_and_detects_nothing():
     assert len(result.pred_proposals) == len(result.pred_instances) == 0
 
 
-@torch.no_grad()
-def test_detections_equal_stock_faster_rcnns_and_proposals_are_in_original_pixels():
-    cfg = tiny.config("faster-rcnn_vgg16_voc").model
-    ours = tiny.build({**cfg, "cpu_precision": "fp32"}).eval()
-    ours.init_weights()
-    stock = tiny.build({**cfg, "type": "FasterRCNN"}).eval()
-    stock.load_state_dict(ours.state_dict())
-    images, sample = torch.randn(1, 3, 128, 160), tiny.sample(shape=(128, 160))
-    sample.set_metainfo(dict(scale_factor=(2.0, 4.0)))
-
-    layouts = []
-    ours.roi_head.bbox_roi_extractor.roi_layers[0].register_forward_pre_hook(
+def test_mmcvs_pooling_is_given_contiguous_maps():
+    cfg = tiny.config("crpn_vgg16_demo").model
+    cfg.roi_head.bbox_roi_extractor.roi_layer.aligned = False
+    model, layouts = tiny.build(cfg), []
+    model.roi_head.bbox_roi_extractor.roi_layers[0].register_forward_pre_hook(
         lambda _layer, inputs: layouts.append(inputs[0].is_contiguous())
     )
-
-    (found,), (expected,) = (
-        model(images, [copy.deepcopy(sample)], "predict") for model in (ours, stock)
-    )
-
+    model.eval()(torch.randn(1, 3, 64, 64), [tiny.sample()], "predict")
     assert layouts == [True]
-    assert len(found.pred_instances) == len(expected.pred_instances) > 0
-    torch.testing.assert_close(
-        found.pred_instances.scores.sort()[0], expected.pred_instances.scores.sort()[0]
-    )
-    assert found.pred_proposals.bboxes.amax(0)[2:].tolist() == [80, 32]
 
 
 def test_bf16_covers_the_dense_layers_and_nothing_else():

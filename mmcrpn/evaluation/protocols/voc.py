@@ -27,11 +27,11 @@ def score(truth: Truth, detections: Detections, average: Callable[[Curve], float
 
 def curves(truth: Truth, detections: Detections) -> list[Curve]:
     detections = detections.best_first()
-    matches = _match(truth.objects, detections)
+    matches = match_objects(truth.objects, detections)
     return class_curves(truth, detections, matches, truth.objects.ignored)
 
 
-def _match(objects: Objects, detections: Detections) -> Matches:
+def match_objects(objects: Objects, detections: Detections) -> Matches:
     """Offer each detection only its closest object, even if that is taken or difficult."""
     pairs = find_pairs(detections, objects, MATCH_IOU)
     on_region = objects.region[pairs.object]

@@ -1,7 +1,7 @@
 """C-RPNs: a cascade of region proposal networks."""
 
-import math
 from collections.abc import Mapping, Sequence
+from inspect import signature
 from typing import Any, NamedTuple
 
 import torch
@@ -13,12 +13,19 @@ from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, relu
 
 from mmcrpn.errors import check_setting
+from mmcrpn.models.batch import BatchTruth, gather_truth, sizes_of, unpad
+from mmcrpn.models.proposal import survivors
+from mmcrpn.models.proposal.anchors import Anchors
 from mmcrpn.models.proposal.gate import ProbaNetGate
+from mmcrpn.models.proposal.loss import CascadeRejectionLoss
 from mmcrpn.models.proposal.taps import read_taps
 from mmcrpn.models.proposal.training import CascadeCriterion
-from mmcrpn.ops import cascade, gating
+from mmcrpn.models.settings import BoxDeltas, nms_threshold
+from mmcrpn.ops import cascade, gating, selection
+from mmcrpn.ops.selection import Found
 
 MAX_STAGES = 4
+LOWEST_LOG_SCORE = -80.0
 
 
 class CascadeOutputs(NamedTuple):
@@ -77,6 +84,10 @@ class CRPNHead(RPNHead):
         self.gate = (
             None if gate is None else ProbaNetGate(self.feat_channels, self.num_base_priors, **gate)
         )
+        self.anchors = Anchors(self.prior_generator)
+        self.deltas = BoxDeltas(self.bbox_coder)
+        if self.test_cfg:
+            nms_threshold(self.test_cfg)
         if self.train_cfg:
             self.criterion = CascadeCriterion(self, stage_batches, sampling)
 
@@ -114,15 +125,13 @@ class CRPNHead(RPNHead):
     def forward(self, x: Sequence[Tensor]) -> CascadeOutputs:
         levels = [[level] for level in x] if self.taps is None else [read_taps(x, self.taps)]
         self._check_levels(levels)
-        log_scores, hidden = zip(*map(self._run_stages, levels), strict=True)
-        scores = cascade.score_chain(torch.cat(log_scores, dim=2), self.score_rate)
-        deltas = torch.cat([_per_anchor(self.rpn_reg(level), 4) for level in hidden], dim=1)
-        weights = None
-        if self.gate is not None:
-            logits = torch.cat([_per_anchor(self.gate(level), 1) for level in hidden], 1)[..., 0]
-            scores = torch.cat([scores[:-1], gating.weight_scores(scores[-1], logits)[None]])
-            weights = logits.sigmoid()
-        return CascadeOutputs(scores, deltas, weights, tuple(level.shape[-2:] for level in hidden))
+        log_scores, deltas, weights = zip(*map(self._run_level, levels), strict=True)
+        return CascadeOutputs(
+            torch.cat(log_scores, dim=2),
+            torch.cat(deltas, dim=1),
+            None if self.gate is None else torch.cat(weights, dim=1),
+            tuple((level[-1].shape[2], level[-1].shape[3]) for level in levels),
+        )
 
     def _check_levels(self, levels: list[list[Tensor]]) -> None:
         check_setting(
@@ -132,7 +141,7 @@ class CRPNHead(RPNHead):
             f"one stride for each of the {len(levels)} maps that the head runs on (if those are "
             "layers for the stages to read, set rpn_head.taps)",
         )
-        channels = [found.shape[1] for level in levels for found in level]
+        channels = [int(found.shape[1]) for level in levels for found in level]
         check_setting(
             set(channels) == {self.in_channels},
             "rpn_head.in_channels",
@@ -140,22 +149,38 @@ class CRPNHead(RPNHead):
             f"the channel count of every map that the head reads, {channels}",
         )
 
-    def _run_stages(self, maps: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """One level's c_t as (T, B, N, 2), and the hidden features of its last stage."""
-        log_scores = []
+    def _run_level(self, maps: list[Tensor]) -> tuple[Tensor, Tensor, Any]:
+        stages = [*self.early_stages, self]
         current = chained = maps[0]
-        for index, stage in enumerate([*self.early_stages, self]):
-            hidden = relu(stage.rpn_conv(chained))
-            log_scores.append(self._log_scores(stage.rpn_cls(hidden)))
-            if index + 1 < self.num_stages:
-                current = current + hidden if self.taps is None else maps[index + 1]
-                chained = cascade.feature_chain(chained, current, self.feature_rate)
-        return torch.stack(log_scores), hidden
+        hidden = [relu(stages[0].rpn_conv(chained))]
+        if (alive := survivors.few_alive(self, hidden[0])) is not None:
+            return survivors.run(self, alive, maps, hidden[0])
+        for index, stage in enumerate(stages[1:], start=1):
+            current = current + hidden[-1] if self.taps is None else maps[index]
+            chained = cascade.feature_chain(chained, current, self.feature_rate)
+            hidden.append(relu(stage.rpn_conv(chained)))
+        return self.read_out(hidden)
 
-    def _log_scores(self, logits: Tensor) -> Tensor:
+    def read_out(self, hidden: list[Tensor]) -> tuple[Tensor, Tensor, Any]:
+        """One level's part of `CascadeOutputs`, from each stage's hidden features."""
+        pairs = zip([*self.early_stages, self], hidden, strict=True)
+        scores = torch.stack([self._log_scores(stage.rpn_cls(maps)) for stage, maps in pairs])
+        scores = cascade.score_chain(scores, self.score_rate)
+        deltas = _per_anchor(self.rpn_reg(hidden[-1]), 4)
+        if self.gate is None:
+            return scores, deltas, None
+        logits = _per_anchor(self.gate(hidden[-1]), 1)[..., 0]
+        scores = torch.cat([scores[:-1], gating.weight_scores(scores[-1], logits)[None]])
+        return scores, deltas, logits.sigmoid()
+
+    def margin(self, logits: Tensor) -> Tensor:
+        """(B, N): the log odds of an object."""
         # mmdet puts the object class first. A two-class softmax is the sigmoid of the difference.
         logits = _per_anchor(logits, self.cls_out_channels)
-        margin = logits[..., 0] if self.use_sigmoid_cls else logits[..., 0] - logits[..., 1]
+        return logits[..., 0] if self.use_sigmoid_cls else logits[..., 0] - logits[..., 1]
+
+    def _log_scores(self, logits: Tensor) -> Tensor:
+        margin = self.margin(logits)
         return logsigmoid(torch.stack([-margin, margin], dim=-1))
 
     def loss_by_feat(
@@ -168,11 +193,12 @@ class CRPNHead(RPNHead):
         batch_img_metas: list[dict[str, Any]],
         batch_gt_instances_ignore: list[InstanceData | None] | None = None,
     ) -> dict[str, Tensor]:
-        truth = self.criterion.gather_truth(
-            batch_gt_instances, batch_gt_instances_ignore, batch_img_metas
-        )
-        grid = self.criterion.anchor_grid(grid_sizes, deltas.device)
-        return self.criterion(log_scores, deltas, gate_weights, grid, truth)
+        truth = gather_truth(batch_gt_instances, batch_gt_instances_ignore, batch_img_metas)
+        return self.batch_loss(CascadeOutputs(log_scores, deltas, gate_weights, grid_sizes), truth)
+
+    def batch_loss(self, outputs: CascadeOutputs, truth: BatchTruth) -> dict[str, Tensor]:
+        log_scores, deltas, gate_weights, grid_sizes = outputs
+        return self.criterion(log_scores, deltas, gate_weights, self.anchors(grid_sizes), truth)
 
     def loss_and_predict(
         self, x: Sequence[Tensor], batch_data_samples: SampleList, proposal_cfg: Any = None
@@ -192,25 +218,43 @@ class CRPNHead(RPNHead):
         background = log_scores[..., cascade.BACKGROUND]
         return cascade.reaches_stage(background, self.loss_cls.reject_threshold)
 
-    @torch.no_grad()
     def predict_by_feat(
         self,
-        log_scores: Tensor,
-        deltas: Tensor,
-        gate_weights: Tensor | None,
-        grid_sizes: tuple[tuple[int, int], ...],
-        **kwargs: Any,
+        *outputs: Any,
+        batch_img_metas: list[dict[str, Any]],
+        cfg: Any = None,
+        rescale: bool = False,
     ) -> list[InstanceData]:
-        """Hand the last stage's scores to `RPNHead`, with those of rejected anchors set to 0."""
-        margin = log_scores[-1, ..., cascade.OBJECT] - log_scores[-1, ..., cascade.BACKGROUND]
-        margin = margin.masked_fill(~self.stages_reached(log_scores)[-1], -math.inf)
-        logits = torch.stack([margin, torch.zeros_like(margin)][: self.cls_out_channels], dim=-1)
-        return super().predict_by_feat(
-            self.as_maps(logits, grid_sizes), self.as_maps(deltas, grid_sizes), **kwargs
-        )
+        sizes = sizes_of(batch_img_metas, outputs[0].device)
+        found, _ = self.propose(CascadeOutputs(*outputs), sizes, cfg or self.test_cfg)
+        return unpad(found, batch_img_metas, rescale)
 
-    def _bbox_post_process(self, results: InstanceData, *args: Any, **kwargs: Any) -> InstanceData:
-        return super()._bbox_post_process(results[results.scores > 0], *args, **kwargs)
+    @torch.no_grad()
+    def propose(
+        self, outputs: CascadeOutputs, image_sizes: Tensor, cfg: Mapping[str, Any]
+    ) -> tuple[Found, Tensor]:
+        """`RPNHead`'s proposals, of the anchors that no stage rejected.
+
+        Also returns (B,): a bound on the score of any anchor that was dropped for lack of room.
+        """
+        # A score of 0 would mean padding.
+        scores = outputs.log_scores[-1, ..., cascade.OBJECT].clamp(min=LOWEST_LOG_SCORE).exp()
+        scores = scores * self.stages_reached(outputs.log_scores)[-1]
+        room = cfg["nms_pre"] if cfg.get("nms_pre", -1) > 0 else scores.shape[1]
+        levels, start = [], 0
+        for level, (height, width) in enumerate(outputs.grid_sizes):
+            end = start + height * width * self.num_base_priors
+            best, places = selection.best(scores[:, start:end], room)
+            deltas = selection.take(outputs.deltas, places + start)
+            levels.append((best, self.anchors.at(level, places, width), deltas))
+            start = end
+        scores, anchors, deltas = (torch.stack(part, dim=1) for part in zip(*levels, strict=True))
+        boxes = self.deltas.decode(anchors, deltas, image_sizes)
+        sides = boxes[..., 2:] - boxes[..., :2]
+        large = sides.amin(dim=-1) > cfg.get("min_bbox_size", -1)
+        found = selection.select(boxes, scores * large, nms_threshold(cfg), cfg["max_per_img"])
+        dropped = scores[..., -1].amax(dim=1).maximum(found.scores[:, -1])
+        return found._replace(labels=torch.zeros_like(found.labels)), dropped
 
     def as_maps(self, values: Tensor, grid_sizes: Sequence[tuple[int, int]]) -> list[Tensor]:
         """Turn (B, N, C) into one (B, A * C, H, W) map for each level."""
@@ -231,6 +275,10 @@ def _as_cascade_loss(loss_cls: Mapping[str, Any]) -> dict[str, Any]:
     """Accept the `CrossEntropyLoss` that a config inherits when only the head's type changes."""
     kind = loss_cls.get("type", "CascadeRejectionLoss")
     if str(kind).removeprefix("mmdet.") in ("CrossEntropyLoss", "CascadeRejectionLoss"):
+        unknown = loss_cls.keys() - {"type", "_scope_", *signature(CascadeRejectionLoss).parameters}
+        check_setting(
+            not unknown, "rpn_head.loss_cls", dict(loss_cls), f"without {sorted(unknown)}"
+        )
         return {**loss_cls, "type": "CascadeRejectionLoss"}
     check_setting(
         hasattr(MODELS.get(kind) if isinstance(kind, str) else kind, "reaches_stage"),

@@ -23,7 +23,7 @@ def read_taps(features: Sequence[Tensor], taps: Sequence[str | int]) -> list[Ten
     maps = []
     for tap in taps:
         found = available[tap]
-        ratio = round(found.shape[-1] / width - 0.25)
+        ratio = round(int(found.shape[-1]) / int(width) - 0.25)
         maps.append(avg_pool2d(found, ratio) if ratio > 1 else found)
     check_setting(
         all(found.shape[-2:] == (height, width) for found in maps),

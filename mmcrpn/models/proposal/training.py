@@ -2,47 +2,34 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
-from mmdet.models.task_modules import DeltaXYWHBBoxCoder, RandomSampler
-from mmengine.structures import InstanceData
 from torch import Tensor
 
 from mmcrpn.errors import check_setting
-from mmcrpn.models.assigner import match_rule, pad_truth
+from mmcrpn.models.assigner import match_rule
+from mmcrpn.models.batch import BatchTruth
+from mmcrpn.models.proposal.anchors import AnchorGrid
+from mmcrpn.models.settings import check_plain_training
 from mmcrpn.ops import boxes, cascade, sampling
 from mmcrpn.ops.assignment import Assignment, assign
 from mmcrpn.ops.gating import masked_mean
+from mmcrpn.ops.selection import take
 
 SAMPLINGS = ("nested", "refill")
 # A sample is hard when its true class gets less than this probability.
 HARD_SCORE = 0.5
 
 
-class BatchTruth(NamedTuple):
-    objects: Tensor  # (B, G, 4)
-    ignore_regions: Tensor  # (B, G, 4)
-    image_sizes: Tensor  # (B, 2): width and height before padding.
-    padded_sizes: Tensor  # (B, 2): the same, rounded up to the preprocessor's divisor.
-
-
-class AnchorGrid(NamedTuple):
-    anchors: Tensor  # (N, 4)
-    origins: Tensor  # (N, 2): the top left corner of each anchor's cell.
-    delta_means: Tensor  # (4,)
-    delta_stds: Tensor  # (4,)
-
-
 class CascadeCriterion:
     """The training policy of a `CRPNHead`, read from its `train_cfg`.
 
-    `gather_truth` and `anchor_grid` move what a step needs to the device. The call itself has
-    fixed shapes and never waits for the device.
+    A call has fixed shapes and never waits for the device.
     """
 
     def __init__(self, head: Any, stage_batches: Sequence[int] | None, mode: str) -> None:
-        _check_supported(head)
+        check_plain_training(head.sampler, head.train_cfg, head, "rpn")
         check_setting(mode in SAMPLINGS, "rpn_head.sampling", mode, f"one of {SAMPLINGS}")
         stages = head.num_stages
         self.batches = stage_batches or [head.sampler.num * left for left in range(stages, 0, -1)]
@@ -58,30 +45,6 @@ class CascadeCriterion:
         self.positive_share = head.sampler.pos_fraction
         self.allowed_border = head.train_cfg.get("allowed_border", -1)
 
-    def gather_truth(
-        self,
-        objects: list[InstanceData],
-        ignored: list[InstanceData | None] | None,
-        metas: list[dict[str, Any]],
-    ) -> BatchTruth:
-        padded_objects, regions = pad_truth(objects, ignored)
-        sizes = torch.tensor([[meta["img_shape"][:2], meta["pad_shape"][:2]] for meta in metas])
-        sizes = sizes.flip(-1).to(padded_objects.device, non_blocking=True)
-        return BatchTruth(padded_objects, regions, *sizes.unbind(1))
-
-    def anchor_grid(self, sizes: Sequence[tuple[int, int]], device: torch.device) -> AnchorGrid:
-        """mmdet's `grid_priors` gives the same anchors, but waits for a copy at each level."""
-        generator, coder = self.head.prior_generator, self.head.bbox_coder
-        levels = [
-            boxes.tile_anchors(base.to(device, non_blocking=True), size, stride)
-            for base, size, stride in zip(
-                generator.base_anchors, sizes, generator.strides, strict=True
-            )
-        ]
-        anchors, origins = map(torch.cat, zip(*levels, strict=True))
-        means, stds = torch.tensor([coder.means, coder.stds]).to(device, non_blocking=True)
-        return AnchorGrid(anchors, origins, means, stds)
-
     def __call__(
         self,
         log_scores: Tensor,
@@ -96,13 +59,18 @@ class CascadeCriterion:
         reached = self.head.loss_cls.reaches_stage(log_scores, assignment.positive)
         sampled = self.sample(assignment, reached, gate_weights, priority)
 
-        sizes = [size * len(deltas) for size in self.batches]
+        sizes: list[Any] = [size * len(deltas) for size in self.batches]
+        if len(sizes) == 1 and gate_weights is None:
+            # As `RPNHead` counts: the samples found, and at least one of each kind in an image.
+            kinds = torch.stack([assignment.positive, assignment.negative])
+            sizes = [(kinds & sampled).sum(dim=2).clamp(min=1).sum()]
         losses = self.head.loss_cls(log_scores, assignment.positive, sampled, sizes, per_stage=True)
         logged = {
             f"loss_rpn_cls_{stage}" if len(losses) > 1 else "loss_rpn_cls": loss
             for stage, loss in enumerate(losses, start=1)
         }
-        logged["loss_rpn_bbox"] = self._box_loss(deltas, grid, truth, assignment, priority)
+        pair = self._regression_pair(deltas, grid, truth, assignment, priority)
+        logged["loss_rpn_bbox"] = self.head.loss_bbox(*pair, avg_factor=sizes[-1])
         if gate_weights is not None:
             logged |= self.head.gate.loss(gate_weights, assignment, losses[-1])
         return logged | _mining_figures(log_scores, assignment, reached, sampled)
@@ -130,28 +98,20 @@ class CascadeCriterion:
             self.refill,
         )
 
-    def _box_loss(
+    def _regression_pair(
         self,
         deltas: Tensor,
         grid: AnchorGrid,
         truth: BatchTruth,
         assignment: Assignment,
         priority: Tensor,
-    ) -> Tensor:
+    ) -> tuple[Tensor, Tensor]:
         """Regress a plain RPN's batch of positives. Unlike in the paper, rejected ones count."""
         size = self.batches[-1]
         chosen, real = sampling.draw(assignment.positive, priority, int(size * self.positive_share))
-        real = real[..., None].expand(-1, -1, 4)
+        objects = take(truth.objects, assignment.matched.gather(1, chosen))
         anchors = grid.anchors[chosen]
-        matched = assignment.matched.gather(1, chosen)
-        objects = truth.objects.gather(1, matched[..., None].expand_as(real))
-        # Unused slots aim at their own anchor, since a padding box has no finite target.
-        targets = boxes.encode_deltas(anchors, torch.where(real, objects, anchors))
-        targets = (targets - grid.delta_means) / grid.delta_stds
-        predicted = deltas.gather(1, chosen[..., None].expand_as(real))
-        # Given a weight, mmdet's losses would read it back to the host.
-        predicted = torch.where(real, predicted, targets)
-        return self.head.loss_bbox(predicted, targets, avg_factor=size * len(deltas))
+        return self.head.deltas.regression_pair(take(deltas, chosen), anchors, objects, real)
 
 
 @torch.no_grad()
@@ -166,19 +126,3 @@ def _mining_figures(
     hard = cascade.true_class_scores(log_scores[-1], assignment.positive) < math.log(HARD_SCORE)
     figures["hard_share"] = masked_mean(hard, sampled[-1])
     return figures
-
-
-def _check_supported(head: Any) -> None:
-    """Refuse `RPNHead` settings that would otherwise have no effect."""
-    for name, part, kind in [
-        ("train_cfg.rpn.sampler.type", head.sampler, RandomSampler),
-        ("rpn_head.bbox_coder.type", head.bbox_coder, DeltaXYWHBBoxCoder),
-    ]:
-        check_setting(type(part) is kind, name, type(part).__name__, kind.__name__)
-    settings: list[tuple[str, Any, list[Any]]] = [
-        ("train_cfg.rpn.sampler.neg_pos_ub", head.sampler.neg_pos_ub, [-1]),
-        ("train_cfg.rpn.pos_weight", head.train_cfg.get("pos_weight", -1), [-1, 0, 1]),
-        ("rpn_head.reg_decoded_bbox", head.reg_decoded_bbox, [False]),
-    ]
-    for name, value, neutral in settings:
-        check_setting(value in neutral, name, value, f"{neutral[0]} for {type(head).__name__}")

@@ -1,1 +1,1 @@
-"""The RoI stage: pooling and R-FCN."""
+"""The RoI stage: pooling, the batched head and R-FCN."""

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Any
 
-from mmdet.models import BBoxHead, StandardRoIHead
+from mmdet.models import BBoxHead
 from mmdet.registry import MODELS
 from torch import Tensor, cat, nn
 from torch.nn.functional import relu
 
 from mmcrpn.errors import check_setting
+from mmcrpn.models.roi.head import BatchedRoIHead
 
 
 @MODELS.register_module()
@@ -37,7 +38,7 @@ class RFCNBBoxHead(BBoxHead):
 
 
 @MODELS.register_module()
-class RFCNRoIHead(StandardRoIHead):
+class RFCNRoIHead(BatchedRoIHead):
     """Pools the score maps that an `RFCNBBoxHead` makes of the backbone's last output."""
 
     def init_bbox_head(self, bbox_roi_extractor: dict[str, Any], bbox_head: dict[str, Any]) -> None:

@@ -1,0 +1,1 @@
+"""What `mmcrpn fit` and `mmcrpn predict` do with a folder of photos."""
