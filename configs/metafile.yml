@@ -12,6 +12,10 @@ Collections:
     README: configs/README.md
 
 Models:
+  - Name: crpn_r18_recipe
+    In Collection: C-RPNs
+    Config: configs/crpn_r18_recipe.py
+    Metadata: {Training Data: COCO-format data}
   - Name: crpn_r50_fpn_coco
     In Collection: C-RPNs
     Config: configs/crpn_r50_fpn_coco.py

@@ -43,12 +43,11 @@ class WholeImageGraph(nn.Module):
         self.model.cpu_bf16 = False
 
     def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        preprocessor, divisor = (
-            self.model.data_preprocessor,
-            self.model.data_preprocessor.pad_size_divisor,
-        )
+        preprocessor = self.model.data_preprocessor
+        divisor = preprocessor.pad_size_divisor
         original = torch.stack([torch.as_tensor(image.shape[1]), torch.as_tensor(image.shape[0])])
-        images, size = preprocessor.normalise(image[None].flip(3)), original
+        images = preprocessor.normalise(image[None].flip(3))
+        size: Any = original
         if self.resizing or getattr(self.model, "tile_scale", 1) != 1:
             size = self.resized(original)
             images = interpolate(images, [size[1], size[0]], mode="bilinear")

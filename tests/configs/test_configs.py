@@ -44,16 +44,20 @@ def test_trains_a_step_and_predicts(name, data, tmp_path, monkeypatch):
     cfg.val_cfg = cfg.val_dataloader = cfg.val_evaluator = None
     cfg.train_cfg.update({key: 1 for key in ("max_iters", "max_epochs") if key in cfg.train_cfg})
     cfg.param_scheduler = cfg.param_scheduler[:1]
-    cfg.default_hooks.checkpoint.update(interval=-1, save_last=False)
+    cfg.default_hooks.checkpoint.update(interval=-1, save_last=False, save_best=None)
     for part in nested_dicts([cfg.train_dataloader, cfg.test_dataloader, cfg.model]):
         small = dict(
             num_workers=0, persistent_workers=False, times=1, allowed_border=-1, max_per_img=20
         )
+        if "recipe" in name and "score_thr" in part:
+            continue  # Tiles take no cap on detections.
         if "ssd" in name:
             small.update(batch_size=1)
         elif part.get("type") == "Resize" and "scale" in part:
             small.update(scale=(96, 96))
-        if part.get("type") == "SurveyCocoDataset" and "coco" in name:
+        elif part.get("type") == "RandomWindow":
+            small.update(size=64)
+        if part.get("type") == "SurveyCocoDataset" and name.endswith(("coco", "recipe")):
             part["metainfo"] = dict(classes=["bird", *map(str, range(79))])
         if part.get("type") == "VOCDevkitDataset" and "ssd" in name:
             part["indices"] = 1

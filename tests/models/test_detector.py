@@ -44,7 +44,8 @@ def test_unusual_images_give_a_finite_loss_and_every_gradient(model, truth):
 def test_rejecting_everything_still_trains_and_detects_nothing():
     model = tiny.build(tiny.config("crpn_vgg16_demo").model)
     model.rpn_head.early_stages[0].rpn_cls.bias.data[1::2] = 50
-    assert step(model, torch.randn(1, 3, 64, 64), [tiny.sample()])["loss_cls"] > 0
+    assert step(model, torch.randn(1, 3, 64, 64), [tiny.sample()])["loss_cls"] == 0
+    assert step(model, torch.randn(1, 3, 64, 64), [tiny.sample([[9, 9, 30, 30]])])["loss_cls"] > 0
     (result,) = model.eval()(torch.randn(1, 3, 64, 64), [tiny.sample()], mode="predict")
     assert len(result.pred_proposals) == len(result.pred_instances) == 0
 

@@ -14,7 +14,7 @@ from mmengine.optim import OptimWrapper
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten
 
-from mmcrpn.models import graphs
+from mmcrpn.models import graphs, tiled
 from mmcrpn.ops import devices, nms
 
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
@@ -76,6 +76,7 @@ class TapeRecorder:
 @pytest.fixture(autouse=True)
 def capture(monkeypatch):
     monkeypatch.setattr(torch, "rand_like", tiny.first_come)
+    monkeypatch.setattr(tiled, "ROOMS", (1,))  # An untrained model saturates every tile.
     if DEVICE == "cpu":
         keep_best = nms.keep_best
 
@@ -184,7 +185,7 @@ def test_loaded_or_replaced_weights_and_changed_settings_take_effect():
 
 
 def test_a_layer_that_waits_and_shapes_past_the_limit_run_eagerly(monkeypatch):
-    model, eager = (built.eval() for built in twins())
+    model, eager = (built.eval() for built in twins(tile_size=4096))
     monkeypatch.setattr(graphs, "MAX_GRAPHS", 1)
     for shape in [(60, 60)] * 2 + [(32, 2100)] * 2:
         found, expected = (m.test_step(data(1, shape))[0].pred_instances for m in (model, eager))
