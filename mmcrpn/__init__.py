@@ -5,7 +5,7 @@ mmcrpn.pth imports this module when Python starts, so it must stay free of heavy
 
 from mmcrpn import compat
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 compat.install()
 
