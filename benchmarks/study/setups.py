@@ -121,7 +121,7 @@ def _train_pipeline(window: int, scale: float) -> list[dict[str, Any]]:
 def _model(row: Row, sizes: Sizes, schedule: Schedule, classes: int, size: str) -> Any:
     model = Config(Config.fromfile(shipped_config(row.config)).model)
     if row.config == RECIPE:
-        model.merge_from_dict(sizes.recipe_model())
+        model.merge_from_dict(sizes.recipe_model(row.strides))
     else:
         anchors = model.rpn_head.anchor_generator
         anchors.update(sizes.anchors(anchors.strides))

@@ -36,8 +36,10 @@ def table(results: dict[str, Any], setup: str, names: Iterable[str]) -> str:
             rows.append(
                 [ROWS[name].title, len(runs), *scores, spread(rejected) if rejected else ""]
             )
+        else:
+            rows.append([ROWS[name].title, 0, "not measured", "", ""])
     header = ["Detector", "Seeds", "AP50", "Recall at 100 proposals", "Anchors rejected"]
-    return tabulate(rows, header, "github", disable_numparse=True) if rows else "Not measured."
+    return tabulate(rows, header, "github", disable_numparse=True)
 
 
 def write_tables(results: dict[str, Any], page: Path) -> None:

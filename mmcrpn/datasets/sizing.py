@@ -63,9 +63,9 @@ class Sizes:
         scales = [round(self.small * ANCHOR_STEP**step / strides[0], 2) for step in range(count)]
         return {"strides": strides, "scales": scales, "ratios": list(self.ratios)}
 
-    def recipe_model(self) -> dict[str, Any]:
-        """What to merge into the recipe's `model`."""
-        strides = self.strides
+    def recipe_model(self, strides: list[int] | None = None) -> dict[str, Any]:
+        """What to merge into the recipe's `model`, by default at the fitted strides."""
+        strides = strides or self.strides
         stages = [index for index, stride in enumerate(RESNET_STRIDES) if stride in strides]
         depth = stages[-1] + 1
         return {
