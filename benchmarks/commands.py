@@ -1,7 +1,7 @@
 """Time whole commands: `mim train` and `mim test` on Pascal VOC, and mmcrpn's start-up.
 
-Stock MMDetection runs Faster R-CNN with VGG16, with AMP and cuDNN autotuning on a GPU. mmcrpn runs
-four-stage C-RPNs. Each side tests the checkpoint that it trained.
+Stock MMDetection runs Faster R-CNN with VGG16, with AMP and cuDNN autotuning on a GPU; its configs
+have no setting for channels-last. mmcrpn runs four-stage C-RPNs. Each tests its own checkpoint.
 """
 
 import argparse

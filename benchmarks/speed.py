@@ -20,6 +20,7 @@ from mmengine.registry import init_default_scope
 from timing import ON_GPU, as_stock, report, sides, take_turns
 
 from mmcrpn.compat.config_paths import shipped_config
+from mmcrpn.models import tiled
 
 # Each family's configs. Stock MMDetection runs the first with a plain RPN.
 FAMILIES = {
@@ -50,9 +51,9 @@ def make_sides(
     if family != "rfcn":  # mmdet has no R-FCN.
         cfg = as_stock(first)
         model = sides.build(cfg, weights)
-        yield "stock MMDetection", sides.mmdet_tasks(model, cfg, batch)
+        yield "stock MMDetection", sides.autotuned(sides.mmdet_tasks(model, cfg, batch))
     if family == "vgg16" and not quick:
-        yield "torchvision", sides.torchvision_tasks(model, first, batch)
+        yield "torchvision", sides.autotuned(sides.torchvision_tasks(model, first, batch))
     for name, cfg in list(configs.items())[-1 if quick else 0 :]:
         cfg.model.update({key: first.model[key] for key in SHARED_SETTINGS})
         model = sides.build(cfg, weights)
@@ -98,13 +99,15 @@ def main() -> None:
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 2, 8] if ON_GPU else [1])
     parser.add_argument("--size", nargs=2, type=int, default=(608, 800), metavar=("H", "W"))
     parser.add_argument("--repeats", type=int, default=30 if ON_GPU else 5)
-    parser.add_argument("--weights", type=Path, help="a checkpoint, for every side that it fits")
+    parser.add_argument("--weights", type=Path, help="a checkpoint of the family's last config")
     args = parser.parse_args()
+    if args.weights and len(args.families) > 1:
+        parser.error("--weights needs one of --families")
     if args.quick:
         args.families, args.size, args.repeats = ["vgg16"], (160, 208), 3
     MMLogger.get_instance("speed", log_level="ERROR")
     init_default_scope("mmdet")
-    torch.backends.cudnn.benchmark = True
+    tiled.ROOMS = (1,)  # Untrained heads would saturate every tile, and run it with more RoIs.
     rows = []
     for family in args.families:
         for images in args.batches:

@@ -1,6 +1,7 @@
 """Reading COCO JSON, whoever wrote it, for converting, training and scoring alike."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -57,10 +58,16 @@ def read_coco(path: Path, image_folder: Path) -> CocoFile:
 
 
 def read_coco_split(
-    source: Path, notes: Notes, images: Path | None = None, rescale: bool = False
+    source: Path,
+    notes: Notes,
+    images: Path | None = None,
+    rescale: bool = False,
+    locate: Callable[[Path], Path] = Path,
 ) -> Collection:
     """The file's boxes, repaired as those of any labelling tool are."""
     coco = read_coco(source, images or source.parent)
+    for picture in coco.pictures:
+        picture.path = locate(picture.path)
     if not any(picture.path.is_file() for picture in coco.pictures):
         notes.add(source, "none of its images was found; name their folder with --images")
     pictures = []

@@ -1,7 +1,9 @@
 """Telling a folder's label format from its files, and reading a folder of COCO files."""
 
+import os
 import re
 from collections import Counter, defaultdict
+from functools import partial
 from pathlib import Path
 
 from mmcrpn.errors import InputError
@@ -14,6 +16,7 @@ from .tree import SPLIT_FOLDERS, Tree, fold
 
 # The images of a COCO file that are looked for, to find their folder.
 IMAGES_TRIED = 50
+FEW_FILES = 20
 
 
 def recognise(source: Path, skip: Path) -> str:
@@ -46,10 +49,13 @@ def _has_key(file: Path, key: str) -> bool:
 
 
 def _coco_files(tree: Tree) -> list[Path]:
-    unpaired = (file for file in tree.files(".json") if not tree.images_named(file.stem))
+    files = tree.files(".json")
+    # Those named after an image are LabelMe's, unless they are few, as with one mosaic.
+    unpaired = [file for file in files if not tree.images_named(file.stem)]
+    likely = files if len(files) <= FEW_FILES else unpaired
     others = ("captions_", "person_keypoints_")  # COCO's own, for other tasks.
     return [
-        file for file in unpaired if not file.name.startswith(others) and _has_key(file, "images")
+        file for file in likely if not file.name.startswith(others) and _has_key(file, "images")
     ]
 
 
@@ -60,7 +66,8 @@ def read_coco_folder(source: Path, skip: Path, notes: Notes, rescale: bool) -> C
     classes: list[str] = []
     for file in _coco_files(tree) if source.is_dir() else [source]:
         split = _split_in(file.relative_to(tree.root)) if source.is_dir() else "all"
-        collection = read_coco_split(file, notes, _image_folder(file, tree), rescale)
+        folder = _image_folder(file, tree)
+        collection = read_coco_split(file, notes, folder, rescale, partial(_locate, tree))
         (pictures,) = collection.splits.values()
         for picture in pictures:
             picture.id = None  # Several files may use the same ids.
@@ -74,19 +81,34 @@ def _split_in(path: Path) -> str:
     return next((SPLIT_FOLDERS[word] for word in reversed(words) if word in SPLIT_FOLDERS), "all")
 
 
+def _locate(tree: Tree, stated: Path) -> Path:
+    """The image in other letter case, or the only one of its name if the path is another PC's."""
+    path = Path(os.path.normpath(stated))
+    if path.is_file():
+        return path
+    if found := tree.find(str(path)):
+        return found
+    named = [image for image in tree.images_named(path.name) if fold(image.name) == fold(path.name)]
+    is_foreign = not path.is_relative_to(tree.root) or any(":" in part for part in path.parts[1:])
+    return named[0] if is_foreign and len(named) == 1 else path
+
+
 def _image_folder(file: Path, tree: Tree) -> Path:
     """The folder under which most of the file's images are."""
     names = [picture.path for picture in read_coco(file, Path()).pictures[:IMAGES_TRIED]]
-    if all((file.parent / name).is_file() for name in names):
+    if all(_locate(tree, file.parent / name).is_file() for name in names):
         return file.parent
     votes = Counter(
         image.parents[len(name.parts) - 1]
         for name in names
         for image in tree.images_named(name.name)
-        if image.parts[-len(name.parts) :] == name.parts
+        if fold(image.as_posix()).endswith(fold(f"/{name.as_posix()}"))
     )
     if not votes:
-        raise InputError(f"{file} names images such as {names[0]}, which are not in {tree.root}.")
+        raise InputError(
+            f"{file} names images such as {names[0]}, which are not in {tree.root}. Give the "
+            "folder that holds both the labels and the images."
+        )
     best = [folder for folder, count in votes.items() if count == max(votes.values())]
     split = _split_in(file.relative_to(tree.root))
     best = [one for one in best if _split_in(one.relative_to(tree.root)) == split] or best

@@ -15,6 +15,8 @@ KIND_FOLDERS = {"annotations", "images", "img", "imgs", "jpegimages", "json", "l
 MASK_FOLDERS = {"segmentationclass", "segmentationobject"}  # VOC names its masks after the photos.
 SYSTEM_FOLDERS = {"__macosx", "$recycle.bin", "lost+found", "system volume information"}
 SKIPPED_FOLDERS = MASK_FOLDERS | SYSTEM_FOLDERS
+# What `mmcrpn fit` and `predict` wrote holds one of these, and is not more data.
+JOB_MARKS = {".mmcrpn-fit", ".mmcrpn-predict"}
 SPLIT_FOLDERS = {
     **{name: name for name in ("train", "trainval", "val", "test")},
     **{"training": "train", "valid": "val", "validation": "val", "testing": "test"},
@@ -116,7 +118,8 @@ def _walk(root: Path, skip: Path | None) -> Iterator[tuple[Path, tuple[str, ...]
     seen = {skip.resolve()} if skip else set()
     for name, subfolders, files in os.walk(root, onerror=_raise, followlinks=True):
         folder = Path(name)
-        if (real := folder.resolve()) in seen:
+        is_job = folder != root and not JOB_MARKS.isdisjoint(subfolders)
+        if (real := folder.resolve()) in seen or is_job:
             subfolders.clear()
             continue
         seen.add(real)

@@ -27,12 +27,16 @@ def build(cfg: Config, weights: Path | None) -> Any:
     model = MODELS.build(cfg.model)
     model.init_weights()
     if weights:
-        stored, own = read_checkpoint(weights)["state_dict"], model.state_dict()
-        fitting = {name: stored[name] for name in own if name in stored}
-        if all(value.shape == own[name].shape for name, value in fitting.items()):
-            model.load_state_dict(fitting, strict=False)
+        # A plain RPN takes a cascade's last stage. Weights of another shape are an error.
+        model.load_state_dict(read_checkpoint(weights)["state_dict"], strict=False)
     cfg.optim_wrapper.optimizer.lr = LEARNING_RATE
     return model.to(get_device(), memory_format=torch.channels_last) if ON_GPU else model
+
+
+def autotuned(tasks: Tasks) -> Tasks:
+    """The shipped configs leave cuDNN's autotuning off, so only the rivals get it."""
+    tuning = torch.backends.cudnn.flags(enabled=True, benchmark=True)
+    return {name: tuning(task) for name, task in tasks.items()} if ON_GPU else tasks
 
 
 def mmdet_tasks(model: Any, cfg: Config, batch: dict[str, Any]) -> Tasks:

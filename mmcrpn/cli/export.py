@@ -5,6 +5,7 @@ from importlib.util import find_spec
 
 from mmcrpn.cli.convert import full_path
 from mmcrpn.cli.predict import add_model_arguments
+from mmcrpn.data_converters.records import Notes
 from mmcrpn.errors import InputError
 from mmcrpn.files import atomic_write
 
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace) -> None:
         raise InputError("Exporting needs two more packages. Run: pip install onnx onnxruntime")
     from mmcrpn.survey.photos import find_photos
 
-    photos = find_photos(args.int8, args.out) if args.int8 else []
+    photos = find_photos(args.int8, args.out, Notes()) if args.int8 else []
     photos = photos[:: max(1, len(photos) // CALIBRATION_PHOTOS)][:CALIBRATION_PHOTOS]
 
     from mmcrpn.inference.detector import Detector

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from mmcrpn.cli.convert import full_path
+from mmcrpn.data_converters.records import Notes
 from mmcrpn.errors import InputError, check_setting
 
 # How long a process that has finished its share waits for the slowest.
@@ -48,13 +49,15 @@ def add_model_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from mmcrpn.survey.folder import JobFolder
-    from mmcrpn.survey.photos import find_photos
+    from mmcrpn.survey.photos import common_root, find_photos
 
     valid = args.threshold is None or 0 <= args.threshold <= 1
     check_setting(valid, "--threshold", args.threshold, "from 0 to 1")
     folder = JobFolder(args.out, "predict")
-    photos = find_photos(args.inputs, args.out)
-    job = _describe_job(args, folder.read())
+    notes, earlier = Notes(), folder.read()
+    photos = find_photos(args.inputs, args.out, notes)
+    job = {"model": _digest(args.model, args.config), "root": common_root(args.inputs)}
+    _check_same_job(args.out, earlier, job, {str(photo.path) for photo in photos})
     rank, processes = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
     detector = _load(args, processes)
 
@@ -62,30 +65,42 @@ def run(args: argparse.Namespace) -> None:
 
     with folder.lock(f"rank-{rank}"):
         if rank == 0:
-            folder.write(job)
+            folder.write(earlier | job)
         survey = Survey(detector, folder, args.pictures, list(dict.fromkeys(args.labels)))
         outcomes = _gather(survey.run(photos[rank::processes], rank == 0), rank, processes)
         if rank == 0:
-            _report(outcomes, survey)
+            counted = [str(one.photo.path) for outcome in outcomes for one in outcome.sightings]
+            folder.write(job | {"counted": counted})
+            _report(outcomes, survey, notes)
 
 
-def _describe_job(args: argparse.Namespace, earlier: dict[str, Any]) -> dict[str, Any]:
-    """A job can gain photos or change its threshold. Any other change would lose results."""
+def _digest(*paths: Path | None) -> str:
     digest = hashlib.sha256()
-    for path in filter(None, [args.model, args.config]):
+    for path in filter(None, paths):
         with path.open("rb") as file:
             while block := file.read(1 << 20):
                 digest.update(block)
-    job = {"model": digest.hexdigest(), "inputs": list(map(str, args.inputs))}
-    if earlier.get("model", job["model"]) != job["model"]:
-        raise InputError(f"{args.out} holds another model's results. Give --out a new folder.")
-    inputs = set(args.inputs)
-    for path in map(Path, earlier.get("inputs", [])):
-        if inputs.isdisjoint([path, *path.parents]):
-            raise InputError(
-                f"{args.out} holds results for {path}. Give that too, or give --out a new folder."
-            )
-    return job
+    return digest.hexdigest()
+
+
+def _check_same_job(
+    out: Path, earlier: dict[str, Any], job: dict[str, str], photos: set[str]
+) -> None:
+    """A job can gain photos or change its threshold. Any other change would lose results."""
+    earlier = job | earlier
+    if earlier["model"] != job["model"]:
+        raise InputError(f"{out} holds another model's results. Give --out a new folder.")
+    for path in sorted(set(earlier.get("counted", [])) - photos):
+        raise InputError(
+            f"{out} holds results for {path}, which is not among the inputs. Put it back, or give "
+            "--out a new folder."
+        )
+    has_files = any((out / name).exists() for name in ("pictures", "labelme", "yolo"))
+    if has_files and earlier["root"] != job["root"]:
+        raise InputError(
+            f"The pictures and labels in {out} are named from {earlier['root']}, and these inputs "
+            "would rename them. Give --out a new folder."
+        )
 
 
 def _load(args: argparse.Namespace, processes: int) -> Any:
@@ -110,7 +125,7 @@ def _gather(outcome: Any, rank: int, processes: int) -> list[Any]:
     return outcomes
 
 
-def _report(outcomes: list[Any], survey: Any) -> None:
+def _report(outcomes: list[Any], survey: Any, notes: Notes) -> None:
     from mmcrpn.survey.labels import write_yolo_classes
     from mmcrpn.survey.tables import write_counts, write_detections
 
@@ -123,7 +138,8 @@ def _report(outcomes: list[Any], survey: Any) -> None:
     if "yolo" in survey.labels:
         write_yolo_classes(out / "yolo", survey.detector.classes)
 
-    for line in [*(line for outcome in outcomes for line in outcome.notes.digest()), *failures]:
+    remarks = [notes, *(outcome.notes for outcome in outcomes)]
+    for line in [*(line for some in remarks for line in some.digest()), *failures]:
         print(line, file=sys.stderr)
     totals: Counter[str] = Counter()
     for sighting in sightings:

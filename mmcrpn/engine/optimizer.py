@@ -27,12 +27,16 @@ class FusedOptimizerConstructor(DefaultOptimWrapperConstructor):
             and "foreach" not in self.optimizer_cfg
             and torch.__version__ >= "2.4"
             and next(model.parameters()).device.type in ("cpu", "cuda")
-            # When loss scaling skips the first step, fused SGD leaves its momentum unset.
+            and not self.optimizer_cfg.get("dampening")
+            # A fused step unscales a scaled loss's gradients itself, which is untested here.
             and self.optim_wrapper_cfg.get("type", "OptimWrapper") == "OptimWrapper"
         )
         if suits:
             self.optimizer_cfg = {"fused": True, **self.optimizer_cfg}
-        return super().__call__(model)
+        wrapper = super().__call__(model)
+        if suits and kind is torch.optim.SGD:
+            wrapper.optimizer.register_step_pre_hook(_start_momentum)
+        return wrapper
 
     def add_params(self, params: list[dict[str, Any]], *args: Any, **kwargs: Any) -> None:
         super().add_params(params, *args, **kwargs)
@@ -42,3 +46,11 @@ class FusedOptimizerConstructor(DefaultOptimWrapperConstructor):
                 settings = {**group, "params": []}
                 merged.setdefault(repr(settings), settings)["params"] += group["params"]
             params[:] = merged.values()
+
+
+def _start_momentum(optimizer: torch.optim.Optimizer, *_: Any) -> None:
+    """Fused SGD fails on a weight whose first gradient comes later than the others'."""
+    for group in optimizer.param_groups:
+        for weight in group["params"] if group["momentum"] else ():
+            if weight.grad is not None and optimizer.state[weight].get("momentum_buffer") is None:
+                optimizer.state[weight]["momentum_buffer"] = torch.zeros_like(weight)

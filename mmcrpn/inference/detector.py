@@ -29,6 +29,7 @@ class Result:
         scores: (N,), from 0 to 1.
         labels: (N,): indices into `classes`.
         size: The upright image's width and height.
+        saturated: Whether a tile had more likely objects than there was room for.
     """
 
     boxes: np.ndarray
@@ -36,6 +37,7 @@ class Result:
     labels: np.ndarray
     classes: tuple[str, ...]
     size: tuple[int, int]
+    saturated: bool = False
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -100,4 +102,5 @@ class Detector:
         image = torch.from_numpy(resized["img"]).permute(2, 0, 1)
         (sample,) = self.model.test_step({"inputs": [image], "data_samples": [sample]})
         found = sample.pred_instances.cpu().numpy()
-        return Result(found.bboxes, found.scores, found.labels, self.classes, (width, height))
+        size, saturated = (width, height), sample.get("saturated", False)
+        return Result(found.bboxes, found.scores, found.labels, self.classes, size, saturated)

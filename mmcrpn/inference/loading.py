@@ -1,5 +1,6 @@
 """Rebuilding a detector from its checkpoint, without running code from the file."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -89,16 +90,32 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
 def _check_types(model_cfg: Any, path: Path) -> None:
     """mmengine imports any `type` or `_scope_` that it does not know, and mmcv evals an NMS's."""
+    unsafe = []
     for node in nested_dicts(model_cfg):
-        node.pop("init_cfg", None)  # Only training reads it.
+        node.pop("init_cfg", None)  # Only training reads these.
+        node.pop("pretrained", None)
         kind, scope = node.get("type"), node.get("_scope_", "mmdet")
         if kind is not None and (
             str(kind).removeprefix("mmdet.") not in _SAFE_TYPES or scope != "mmdet"
         ):
-            raise InputError(
-                f"{path} asks for {kind!r}, which is not a type that mmcrpn knows to be safe. "
-                "If you trust its code, give the config with --config."
-            )
+            unsafe.append(kind)
+    for value in [*unsafe, *_odd_values(model_cfg)]:
+        raise InputError(
+            f"{path} asks for {value!r}, which is not a type that mmcrpn knows to be safe. "
+            "If you trust its code, give the config with --config."
+        )
+
+
+def _odd_values(node: Any) -> Iterator[Any]:
+    """All but numbers and single words. A module's path could become a `type` from any place."""
+    if isinstance(node, dict | list | tuple):
+        for child in node.items() if isinstance(node, dict) else node:
+            yield from _odd_values(child)
+    elif isinstance(node, str):
+        if not node.removeprefix("mmdet.").isidentifier():
+            yield node
+    elif not isinstance(node, int | float | None):
+        yield node
 
 
 def _resizing(cfg: Any, path: Path) -> list[dict[str, Any]]:

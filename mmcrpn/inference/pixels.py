@@ -1,5 +1,6 @@
 """Images from files, arrays and PIL, as the pixels that training loads: upright, in BGR order."""
 
+import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +11,7 @@ from typing import TypeVar
 import cv2
 import mmcv
 import numpy as np
+import simplejpeg
 from PIL import Image, ImageOps
 
 from mmcrpn.data_converters.images import MAX_PIXELS, read_shape
@@ -19,6 +21,8 @@ from mmcrpn.errors import InputError, check_setting
 ImageLike = str | PathLike[str] | np.ndarray | Image.Image
 Item = TypeVar("Item")
 Loaded = TypeVar("Loaded")
+# libjpeg's words. Sound cameras can leave up to a few dozen stray bytes.
+LOST_DATA = re.compile(r"(?i)premature end|bad huffman|instead of RST|\d{3} extraneous bytes")
 
 
 def read_pixels(image: ImageLike, notes: Notes | None = None) -> np.ndarray:
@@ -47,10 +51,19 @@ def read_pixels(image: ImageLike, notes: Notes | None = None) -> np.ndarray:
 def _read_file(path: Path, notes: Notes) -> np.ndarray:
     content = path.read_bytes()
     read_shape(path, notes)  # Refuses what is too large, before it is decoded.
-    pixels = mmcv.imfrombytes(content)
+    pixels = None if _is_damaged_jpeg(content) else mmcv.imfrombytes(content)
     if pixels is None:
         raise InputError(f"{path} is damaged or cut short. Copy it from the camera again.")
     return pixels
+
+
+def _is_damaged_jpeg(content: bytes) -> bool:
+    """OpenCV fills in what is lost with grey or noise, and tells only stderr."""
+    try:
+        simplejpeg.decode_jpeg(content, "GRAY", min_height=1, min_width=1)
+    except ValueError as error:
+        return bool(LOST_DATA.search(str(error)))
+    return False
 
 
 def read_ahead(

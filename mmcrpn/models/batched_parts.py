@@ -21,7 +21,7 @@ def batched_preprocessor(cfg: Any) -> Any:
 
 
 def batched_roi_head(cfg: Any) -> Any:
-    cfg = ConfigDict(cfg)
+    cfg = ConfigDict({**cfg})
     if _is(cfg, "StandardRoIHead"):
         cfg.type = "BatchedRoIHead"
     extractor = cfg.get("bbox_roi_extractor")

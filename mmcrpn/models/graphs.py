@@ -1,8 +1,10 @@
 """Replaying a model's steps as CUDA graphs, so that no kernel waits for Python to launch it."""
 
+import gc
 import logging
+import threading
 import weakref
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -20,6 +22,7 @@ class CudaRecorder:
     """All that is asked of CUDA. The graphs share their memory, since they never run at once."""
 
     def __init__(self) -> None:
+        gc.collect()
         self.pool = torch.cuda.graph_pool_handle()
         self.stream = torch.cuda.Stream()
 
@@ -44,8 +47,15 @@ class CudaRecorder:
     def record(self) -> Iterator[Any]:
         graph = torch.cuda.CUDAGraph()
         # The data loader's and NCCL's threads go on calling CUDA meanwhile.
-        with torch.cuda.graph(graph, self.pool, self.stream, capture_error_mode="thread_local"):
-            yield graph
+        capture = torch.cuda.graph(graph, self.pool, self.stream, capture_error_mode="thread_local")
+        collects = gc.isenabled()
+        gc.disable()  # Freeing another model's graph would spoil the recording.
+        try:
+            with torch.cuda.stream(self.stream), capture:  # A failed capture keeps its stream.
+                yield graph
+        finally:
+            if collects:
+                gc.enable()
 
 
 @dataclass
@@ -72,6 +82,7 @@ class StepGraphs:
     def __init__(self) -> None:
         self.recorder: Any = None
         self.failed = False
+        self.lock = threading.Lock()
         self.fingerprint: Hashable = None
         self.seen: set[Hashable] = set()
         self.steps: dict[Hashable, _Step] = {}
@@ -92,14 +103,31 @@ class StepGraphs:
         # A replay would overwrite what an outstanding backward pass needs.
         if not self.active(tensors[0]) or self.awaits_backward() is not None:
             return model(*tensors, **options)
-        modes, hooked, parameters = _survey(model)
-        if hooked:  # A replay runs no Python.
+        with self.lock:
+            try:
+                return self._call(model, settings, tensors, options)
+            except torch.cuda.OutOfMemoryError as error:
+                if not self.steps:
+                    raise
+                self._give_up(error)  # An eager step cannot use the graphs' memory.
+        return model(*tensors, **options)
+
+    def _give_up(self, error: Exception) -> None:
+        self.failed, self.steps, self.gradients, self.recorder = True, {}, {}, None
+        print_log(f"This model runs without CUDA graphs: {error}", "current", logging.WARNING)
+
+    def _call(
+        self, model: nn.Module, settings: str, tensors: Sequence[Tensor], options: dict[str, Any]
+    ) -> Outputs:
+        modes, needs_python, parameters = _survey(model)
+        if needs_python:
             return model(*tensors, **options)
         self._forget_if_moved(parameters)
         shapes = tuple((tensor.shape, tensor.dtype) for tensor in tensors)
         states = (torch.is_grad_enabled(), torch.is_inference_mode_enabled(), modes)
         key = (settings, shapes, states, *options.items())
         if key in self.seen and key not in self.steps and len(self.steps) < MAX_GRAPHS:
+            self.free_gradients(parameters)
             self._record(key, model, tensors, options)
         self.seen.add(key)
         step = self.steps.get(key)
@@ -112,6 +140,15 @@ class StepGraphs:
             return dict(zip(step.names, map(Tensor.clone, step.outputs), strict=True))
         values = _Replayed.apply(self, step, *(parameters[name] for name in step.used))
         return dict(zip(step.names, values, strict=True))
+
+    def free_gradients(self, weights: Mapping[str, Tensor]) -> None:
+        """Autograd adopts the tensors it is given, so a sum in progress may still be in ours."""
+        for name, weight in weights.items():
+            ours = self.gradients.get(name)
+            if ours is None or weight.grad is None:
+                continue
+            if weight.grad.data_ptr() == ours.data_ptr():
+                weight.grad = weight.grad.clone()
 
     def _forget_if_moved(self, parameters: dict[str, nn.Parameter]) -> None:
         fingerprint = tuple(
@@ -142,8 +179,7 @@ class StepGraphs:
             step.outputs = [output.detach() for output in outputs]
             self.steps[key] = step
         except RuntimeError as error:
-            self.failed, self.steps, self.gradients = True, {}, {}
-            print_log(f"This model runs without CUDA graphs: {error}", "current", logging.WARNING)
+            self._give_up(error)
         finally:
             for buffer, before in statistics:
                 buffer.data.copy_(before)
@@ -177,16 +213,18 @@ class StepGraphs:
 
 
 def _survey(model: nn.Module) -> tuple[tuple[bool, ...], bool, dict[str, nn.Parameter]]:
-    """Which parts are training, whether one has a hook from outside mmcrpn, and the weights."""
-    modes, hooked, parameters = [], False, {}
+    """Which parts are training, whether one needs Python at every step, and the weights."""
+    modes, needs_python, parameters = [], False, {}
     for path, part in model.named_modules():
         modes.append(part.training)
+        # Processes record at different steps, so a rehearsal must not talk to the others.
+        needs_python |= part.training and isinstance(part, nn.SyncBatchNorm)
         for hook in (*part._forward_hooks.values(), *part._forward_pre_hooks.values()):
-            hooked |= not getattr(hook, "__module__", "").startswith("mmcrpn.")
+            needs_python |= not getattr(hook, "__module__", "").startswith("mmcrpn.")
         for name, value in part._parameters.items():
             if value is not None:
                 parameters[f"{path}.{name}" if path else name] = value
-    return tuple(modes), hooked, parameters
+    return tuple(modes), needs_python, parameters
 
 
 class _Replayed(torch.autograd.Function):
@@ -205,10 +243,7 @@ class _Replayed(torch.autograd.Function):
             raise RuntimeError("For two backward passes of one loss, set model.cuda_graphs=False.")
         graphs.awaits_backward = lambda: None
         gradients = [graphs.gradients[name] for name in step.used]
-        for weight, gradient in zip(context.weights, gradients, strict=True):
-            # Autograd adopts the tensors it is given, so a sum in progress is still in them.
-            if weight.grad is not None and weight.grad.data_ptr() == gradient.data_ptr():
-                weight.grad = weight.grad.clone()
+        graphs.free_gradients(dict(zip(step.used, context.weights, strict=True)))
         step.output_gradients.copy_(output_gradients)
         step.backward.replay()
         return None, None, *(gradient.detach() for gradient in gradients)

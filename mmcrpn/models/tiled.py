@@ -1,6 +1,6 @@
 """Predicting on images of any size, a few tiles at a time."""
 
-import logging
+from logging import WARNING
 from typing import Any
 
 import torch
@@ -13,7 +13,7 @@ from torch.nn.functional import interpolate
 
 from mmcrpn.errors import check_setting
 from mmcrpn.models.batch import unpad
-from mmcrpn.models.detector import Findings, TunedFasterRCNN
+from mmcrpn.models.detector import TunedFasterRCNN
 from mmcrpn.models.preprocessor import AsyncPreprocessor
 from mmcrpn.models.settings import nms_threshold
 from mmcrpn.ops import devices, tiling
@@ -23,6 +23,7 @@ GPU_TILES_AT_ONCE = 8
 # A tile that had to drop a proposal with this score runs again, with the next multiple of room.
 SATURATED_SCORE = 0.5
 ROOMS = (1, 4, 16, 64)
+SATURATED = "a tile has more likely objects than there is room for; lower model.tile_size"
 
 
 @MODELS.register_module()
@@ -63,15 +64,18 @@ class TiledFasterRCNN(TunedFasterRCNN):
     def test_step(self, data: dict[str, Any]) -> SampleList:
         for image, sample in zip(data["inputs"], data["data_samples"], strict=True):
             meta = {"scale_factor": (1.0, 1.0)} | sample.metainfo
-            found = self.find_in_tiles(image.permute(1, 2, 0))
+            *found, saturated = self.find_in_tiles(image.permute(1, 2, 0))
+            sample.set_metainfo({"saturated": saturated})
+            if saturated:
+                print_log(f"{meta.get('img_path', 'An image')}: {SATURATED}", "current", WARNING)
             sample.pred_instances, sample.pred_proposals = (
                 unpad(Found(*(values[None] for values in part)), [meta], rescale=True)[0]
                 for part in found
             )
         return data["data_samples"]
 
-    def find_in_tiles(self, pixels: Tensor) -> tuple[Found, Found]:
-        """The detections and the proposals in (H, W, 3) bytes, each as one list, best first."""
+    def find_in_tiles(self, pixels: Tensor) -> tuple[Found, Found, bool]:
+        """The detections and the proposals in (H, W, 3) bytes, and whether room ran out."""
         size, overlap = (
             round(side / self.tile_scale) for side in (self.tile_size, self.tile_overlap)
         )
@@ -80,20 +84,22 @@ class TiledFasterRCNN(TunedFasterRCNN):
         plan = tiling.plan_tiles(pixels.shape[1], pixels.shape[0], size, overlap)
         detections: list[tuple[Found, Tensor]] = []
         proposals: list[tuple[Found, Tensor]] = []
+        saturated = False
         for row in plan:
             batches = [row[start : start + at_once] for start in range(0, len(row), at_once)]
-            claimed = [self._claim(pixels, tiles) for tiles in batches]
-            for rows, parts in zip(
-                (detections, proposals), zip(*claimed, strict=True), strict=True
-            ):
+            *lists, full = zip(*(self._claim(pixels, tiles) for tiles in batches), strict=True)
+            saturated |= any(full)
+            for rows, parts in zip((detections, proposals), lists, strict=True):
                 found, on_seam = zip(*parts, strict=True)
                 rows.append((tiling.concatenate(list(found)), torch.cat(on_seam)))
         return (
             tiling.join(detections, nms_threshold(self.test_cfg.rcnn)),
             tiling.join(proposals, nms_threshold(self.test_cfg.rpn)),
+            saturated,
         )
 
-    def _claim(self, pixels: Tensor, tiles: list[tiling.Tile]) -> list[tuple[Found, Tensor]]:
+    def _claim(self, pixels: Tensor, tiles: list[tiling.Tile]) -> tuple[Any, ...]:
+        """What `tiling.claim` gives for the detections and the proposals, then the saturation."""
         preprocessor = self.data_preprocessor
         images = []
         for left, top, right, bottom in (tile.extent for tile in tiles):
@@ -101,24 +107,19 @@ class TiledFasterRCNN(TunedFasterRCNN):
             images.append(scale_image(image, self.tile_scale)[0])
         sizes = torch.tensor([image.shape[:0:-1] for image in images]).to(pixels.device)
         batch = stack_batch(images, preprocessor.pad_size_divisor, preprocessor.pad_value)
-        findings = self._find_with_room(batch, sizes)
+        for room in ROOMS:
+            findings = self.find(batch, sizes, room)
+            if not (saturated := bool(findings.dropped.max() >= SATURATED_SCORE)):
+                break
 
         extents = batch.new_tensor([tile.extent for tile in tiles])
         factors = ((extents[:, 2:] - extents[:, :2]) / sizes).repeat(1, 2)[:, None]
         corners = extents[:, :2].repeat(1, 2)[:, None]
-        return [
+        claimed = (
             tiling.claim(found._replace(boxes=found.boxes * factors + corners), tiles)
             for found in (findings.detections, findings.proposals)
-        ]
-
-    def _find_with_room(self, images: Tensor, sizes: Tensor) -> Findings:
-        for room in ROOMS:
-            findings = self.find(images, sizes, room)
-            if findings.dropped.max() < SATURATED_SCORE:
-                return findings
-        message = "A tile has more likely objects than there is room for. Lower model.tile_size."
-        print_log(message, "current", logging.WARNING)
-        return findings
+        )
+        return *claimed, saturated
 
 
 def scale_image(images: Tensor, scale: float) -> Tensor:

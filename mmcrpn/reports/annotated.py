@@ -16,6 +16,7 @@ COLOURS = ("#ffe119", "#ff3cac", "#42e8f4", "#ff8c1a", "#7cff4f", "#ffffff", "#b
 FONT = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 # The legend's letters are this share of the photo's longer side.
 LETTER_SHARE = 1 / 70
+LONGEST_JPEG = 65_500
 
 
 def draw_result(pixels: np.ndarray, result: "Result", path: Path) -> None:
@@ -33,5 +34,6 @@ def draw_result(pixels: np.ndarray, result: "Result", path: Path) -> None:
     for row, (label, name, count) in enumerate(present):
         place, colour = (size / 2, size * (0.4 + 1.3 * row)), COLOURS[label % len(COLOURS)]
         pen.text(place, f"{name}: {count:,}", colour, font, stroke_width=rim, stroke_fill="black")
+    image.thumbnail((LONGEST_JPEG, LONGEST_JPEG))
     with atomic_write(path, durable=False) as file:
         image.save(file, "JPEG", quality=90, subsampling=0)

@@ -33,6 +33,8 @@ def read_capture(path: Path) -> Capture:
         with suppress(*_UNUSABLE):
             found["time"] = _time({**exif, **exif.get_ifd(IFD.Exif)})
         gps = exif.get_ifd(IFD.GPSInfo)
+        if gps.get(GPS.GPSStatus) == "V" or not any(gps[GPS.GPSLatitude] + gps[GPS.GPSLongitude]):
+            return Capture(**found)
         found |= {
             "latitude": _degrees(gps[GPS.GPSLatitude], gps[GPS.GPSLatitudeRef], "S"),
             "longitude": _degrees(gps[GPS.GPSLongitude], gps[GPS.GPSLongitudeRef], "W"),

@@ -33,7 +33,10 @@ def choose_splits(splits: Splits, regions: Path) -> tuple[Splits, str]:
     rest = [one for name, split in splits.items() if name not in unlabelled for one in split]
     train = _each_once([picture for picture in rest if picture.path not in taken])
     if not _labelled(train):
-        raise InputError("The training photos hold no boxes. Label some, outside val and test.")
+        raise InputError(
+            "No labelled photo is left to train on. Photos that are in val or test do not train, "
+            "so label others, or leave those splits out."
+        )
     if "val" in apart:
         return {"train": train, **apart}, "Validating on the folder's own val split."
     if len(_labelled(train)) >= FEWEST_PHOTOS or not any(map(_choose_strip, train)):

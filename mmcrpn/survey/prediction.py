@@ -15,6 +15,7 @@ from mmcrpn.errors import InputError
 from mmcrpn.files import atomic_write
 from mmcrpn.inference.detector import Detector, Result
 from mmcrpn.inference.pixels import read_ahead, read_pixels
+from mmcrpn.models.tiled import SATURATED
 from mmcrpn.reports.annotated import draw_result
 from mmcrpn.survey.exif import read_capture
 from mmcrpn.survey.folder import JobFolder
@@ -57,6 +58,7 @@ class Survey:
             if result is None:
                 result = self.detector.find(pixels)
                 self._store(photo, result)
+            outcome.notes.add(photo.path, f"counted too low, as {SATURATED}", result.saturated)
             result = result.above(self.detector.threshold)
             self._write_extras(photo, result, pixels, outcome.notes)
             outcome.sightings.append(Sighting(photo, result, capture))
@@ -97,12 +99,15 @@ class Survey:
 
     def _store(self, photo: Photo, result: Result) -> None:
         with atomic_write(self._entry(photo, ".npz"), durable=False) as file:
-            np.savez(file, result.boxes, result.scores, result.labels, result.size)
+            np.savez(
+                file, result.boxes, result.scores, result.labels, result.size, result.saturated
+            )
 
     def _recall(self, photo: Photo) -> Result | None:
         try:
             with np.load(self._entry(photo, ".npz")) as arrays:
-                boxes, scores, labels, size = arrays.values()
+                boxes, scores, labels, size, saturated = arrays.values()
         except (FileNotFoundError, EOFError, ValueError, zipfile.BadZipFile):
             return None  # Not searched yet, or emptied by a power cut.
-        return Result(boxes, scores, labels, self.detector.classes, tuple(size.tolist()))
+        classes = self.detector.classes
+        return Result(boxes, scores, labels, classes, tuple(size.tolist()), bool(saturated))

@@ -66,7 +66,7 @@ def train(cfg: Config, work_dir: Path) -> Path:
     """Go on from the last checkpoint if there is one, and return the best."""
     cfg = _quiet(cfg, work_dir)
     cfg.custom_hooks = [*cfg.custom_hooks, {"type": "ProgressBarHook"}]
-    if find_latest_checkpoint(str(work_dir)):
+    if (work_dir / "last_checkpoint").exists():
         cfg.update(resume=True, load_from=None)
     runner = RUNNERS.build(cfg)
     try:

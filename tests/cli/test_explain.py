@@ -71,6 +71,8 @@ def test_draws_the_picture(gated, tmp_path):
         dict(neck=dict(type="os.mkdir", path="ran")),
         dict(neck=dict(type="KnowledgeDistillationSingleStageDetector", teacher_config="ran.py")),
         dict(neck=dict(type="FPN", _scope_="ran")),
+        dict(roi_head=[("type", "os.mkdir"), ("path", "ran")]),
+        dict(roi_head=[{"type": "FPN", "os.mkdir": 0}]),
         dict(test_cfg=dict(rpn=dict(nms=dict(type="open('ran', 'w')")))),
     ],
 )

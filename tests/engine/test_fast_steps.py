@@ -20,7 +20,8 @@ def test_the_fused_optimizer_takes_the_plain_ones_steps(name):
         layers = {part: torch.nn.Conv2d(3, 3, 3) for part in ("backbone", "neck", "head")}
         model = torch.nn.ModuleDict(layers).to(memory_format=torch.channels_last)
         wrapper = build_optim_wrapper(model, {**cfg, "constructor": constructor})
-        for _ in range(3):
+        for step in range(3):
+            model.neck.requires_grad_(step > 0)  # As a hook that unfreezes a part does.
             images = torch.randn(1, 3, 5, 5)
             wrapper.update_params(sum(layer(images).square().sum() for layer in layers.values()))
         results.append(model.state_dict())

@@ -123,7 +123,8 @@ def test_training_with_a_schedule_and_validation_equals_eager_training(accumulat
         wrapper, history = OptimWrapper(optimizer, accumulative_counts=accumulate), []
         for step in range(8):
             optimizer.param_groups[0]["lr"] = 1e-3 / (step + 1)
-            shape = (70, 90) if step in (3, 4, 6) else (60, 50 + step)
+            # The second shape is recorded in the middle of a sum of gradients.
+            shape = (70, 90) if step in (4, 7) else (60, 50 + step)
             history.append(dict(model.train().train_step(data(step, shape), wrapper)))
             with torch.no_grad():
                 history.append(model.eval().val_step(data(step))[0].pred_instances.scores)
@@ -199,6 +200,22 @@ def test_a_layer_that_waits_and_shapes_past_the_limit_run_eagerly(monkeypatch):
         found, expected = (m.test_step(data(1, (64, 64)))[0].pred_instances for m in (model, eager))
         tiny.assert_same_boxes(found, expected)
     assert model.graphs.failed
+
+
+def test_running_out_of_memory_frees_the_graphs_and_goes_on():
+    model, eager = (built.eval() for built in twins())
+    pool = model.backbone.maxpool.forward
+
+    def crowded(maps):
+        if model.graphs.steps:
+            raise torch.cuda.OutOfMemoryError
+        return pool(maps)
+
+    model.backbone.maxpool.forward = crowded
+    for shape in [(64, 64)] * 3 + [(64, 128)]:
+        found, expected = (m.test_step(data(1, shape))[0].pred_instances for m in (model, eager))
+        tiny.assert_same_boxes(found, expected)
+        assert model.graphs.failed == (shape == (64, 128))
 
 
 def test_ddp_gets_every_gradient(tmp_path):

@@ -168,6 +168,41 @@ def test_two_formats_or_none_are_refused_and_the_folder_stays_usable(tmp_path, c
     assert "has no VOC" in capsys.readouterr().err
 
 
+def test_changed_labels_a_copied_run_and_a_damaged_photo(tmp_path, capsys):
+    data, out = tmp_path / "data", tmp_path / "data/run"
+    for count in (10, 15):
+        write_scenes(data, "train", count, 84, seed=0)
+        assert fit(data, out, "--dry-run") == 0
+        assert len(labels(out, "train")["images"]) == count * 4 // 5
+    # The first run's splits are not more data.
+    assert fit(data, data / "again", "--dry-run") == 0
+    assert len(labels(data / "again", "train")["images"]) == 12
+
+    def refusal(folder):
+        assert fit(data, folder) == 1
+        return capsys.readouterr().err
+
+    assert "another --out" in refusal(shutil.copytree(out, tmp_path / "copy"))
+    (out / "config.py").write_text("model = (")
+    assert "config.py has a mistake" in refusal(out)
+    write_scenes(data, "train", 16, 84, seed=0)
+    assert "has changed" in refusal(out)
+    photo = data / "train/0003.jpg"
+    photo.write_bytes(photo.read_bytes()[:-300])
+    assert "0003.jpg is damaged" in refusal(tmp_path / "new")
+
+
+@pytest.mark.parametrize("name", ["Train/{}.JPG", "C:\\Users\\me\\{}.jpg", "x/../train/{}.jpg"])
+def test_coco_names_from_another_computer(name, tmp_path):
+    write_scenes(tmp_path / "data", "train", 10, 84, seed=0)
+    coco = json.loads((file := tmp_path / "data/train.json").read_text())
+    for image in coco["images"]:
+        image["file_name"] = name.format(Path(image["file_name"]).stem)
+    file.write_text(json.dumps(coco))
+    assert fit(tmp_path / "data", tmp_path / "out", "--dry-run") == 0
+    assert len(labels(tmp_path / "out", "train")["images"]) == 8
+
+
 def test_a_strip_of_a_lone_photo_validates_and_does_not_train(tmp_path):
     pixels = np.random.default_rng(0).integers(256, size=(20, 100, 3), dtype=np.uint8)
     Image.fromarray(pixels).save(tmp_path / "a.png")

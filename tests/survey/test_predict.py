@@ -82,11 +82,17 @@ def test_unreadable_files_are_named_and_the_rest_are_counted(job, tmp_path, caps
     photos = tmp_path / "photos"
     Image.effect_noise((300, 300), 50).save(photos / "cut.jpg")
     (photos / "cut.jpg").write_bytes((photos / "cut.jpg").read_bytes()[:9000])
+    Image.effect_noise((300, 300), 50).save(photos / "hole.jpg")
+    with (photos / "hole.jpg").open("r+b") as file:
+        file.seek(9000)
+        file.write(bytes(4096))
+    (photos / "phone.HEIC").touch()
     (photos / "empty.tif").touch()
     (photos / "gone.png").symlink_to("nowhere")
     assert main(job) == 1
     errors = capsys.readouterr().err
-    assert all(name in errors for name in ("cut.jpg", "empty.tif", "gone.png", "3 files"))
+    assert all(name in errors for name in ("cut.jpg", "hole.jpg", "empty.tif", "gone.png"))
+    assert "4 files" in errors and "phone.HEIC: not counted" in errors
     assert len(table(tmp_path / "out/counts.csv")) == 1 + 2 * len(COUNTS)
 
 
@@ -120,14 +126,32 @@ def test_nothing_of_the_users_or_of_another_job_is_replaced(job, tmp_path, capsy
     (tmp_path / "out/yolo/two/a.txt").write_text("corrected")
     assert main([*job, "--labels", "yolo"]) == 0
     assert (tmp_path / "out/yolo/two/a.txt").read_text() == "corrected"
+    Image.new("RGB", (9, 9)).save(tmp_path / "more.png")
     other = spotter.save(tmp_path / "other.pth")
     for arguments, message in [
         ([job[0], str(other), *job[2:]], "another model"),
         ([*job[:2], job[2] + "/one", *job[3:]], "holds results for"),
         ([*job[:4], str(tmp_path / "photos/one")], "holds other files"),
+        ([*job[:3], str(tmp_path / "more.png"), *job[3:]], "would rename"),
     ]:
         assert main(arguments) == 1
         assert message in capsys.readouterr().err
+
+
+def test_results_inside_the_input_are_not_counted_again(job, tmp_path):
+    for name in ("first", "second"):
+        out = tmp_path / "photos" / name
+        assert main([*job[:4], str(out), "--pictures", "--labels", "yolo"]) == 0
+        assert len(table(out / "counts.csv")) == 1 + 2 * len(COUNTS)
+
+
+def test_a_saturated_photo_is_named_on_every_run(job, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("mmcrpn.models.tiled.ROOMS", (1,))
+    Image.fromarray(spotter.scene(256, 256, 1024)[0]).save(tmp_path / "photos/full.png")
+    job[1] = str(spotter.save(tmp_path / "model.pth", tile_size=256))
+    for _ in range(2):
+        assert main(job) == 0
+        assert "full.png: counted too low" in capsys.readouterr().err
 
 
 def test_two_processes_write_the_same_files(job, tmp_path):
@@ -162,6 +186,7 @@ def test_two_processes_write_the_same_files(job, tmp_path):
             Capture("2024-03-09T07:05:01", 1, 2),
         ),
         ({0x9003: "0000:00:00 00:00:00"}, {1: "N"}, Capture()),
+        ({}, {1: "N", 2: (0.0, 0.0, 0.0), 3: "E", 4: (0.0, 0.0, 0.0)}, Capture()),
     ],
 )
 def test_time_and_place(taken, gps, expected, tmp_path):
