@@ -11,31 +11,38 @@ model = dict(
     tile_overlap=128,
     tile_scale=1.0,
     backbone=dict(
-        depth=18, norm_cfg=dict(requires_grad=False), init_cfg=dict(source="timm/resnet18.tv_in1k")
+        depth=18,
+        frozen_stages=-1,
+        norm_cfg=dict(requires_grad=False),
+        init_cfg=dict(source="timm/resnet18.tv_in1k"),
     ),
-    neck=dict(in_channels=[64, 128, 256, 512], out_channels=64),
+    neck=dict(in_channels=[64, 128, 256, 512], out_channels=128, norm_cfg=dict(type="BN")),
     rpn_head=dict(
         type="CRPNHead",
-        in_channels=64,
-        feat_channels=64,
+        in_channels=128,
+        feat_channels=128,
         anchor_generator=dict(scales=[3, 4.24], center_offset=0.5),
         sampling="refill",
         loss_cls=dict(
             type="CascadeRejectionLoss", stage_weights=[0.25, 0.25, 0.5, 1], reject_positives=False
         ),
+        loss_bbox=dict(loss_weight=3),
     ),
     roi_head=dict(
         bbox_roi_extractor=dict(
-            roi_layer=dict(sampling_ratio=2), out_channels=64, featmap_strides=[4]
+            roi_layer=dict(sampling_ratio=2), out_channels=128, featmap_strides=[4]
         ),
-        bbox_head=dict(in_channels=64, fc_out_channels=256, reg_class_agnostic=True),
+        bbox_head=dict(in_channels=128, fc_out_channels=512, reg_class_agnostic=True),
     ),
     train_cfg=dict(
-        rpn=dict(assigner=dict(pos_iou_thr=0.5, neg_iou_thr=0.3, min_pos_iou=0.1)),
+        rpn=dict(assigner=dict(pos_iou_thr=0.5, neg_iou_thr=0.45, min_pos_iou=0.1)),
         rpn_proposal=dict(nms_pre=1000, max_per_img=300),
-        rcnn=dict(sampler=dict(num=128)),
+        rcnn=dict(sampler=dict(num=128, pos_fraction=0.5)),
     ),
-    test_cfg=dict(rpn=dict(nms_pre=3000, max_per_img=1000), rcnn=dict(score_thr=0.01)),
+    test_cfg=dict(
+        rpn=dict(nms_pre=3000, max_per_img=1000, nms=dict(iou_threshold=0.6)),
+        rcnn=dict(score_thr=0.01),
+    ),
 )
 
 # Photos keep their size. To enlarge them, set both RandomWindow's scale and tile_scale.
