@@ -18,8 +18,11 @@ from mmengine.config import Config
 from mmengine.logging import MMLogger
 from mmengine.registry import init_default_scope
 from timing import ON_GPU, as_stock, report, sides, take_turns
+from torchvision.transforms.functional import center_crop
 
 from mmcrpn.compat.config_paths import shipped_config
+from mmcrpn.inference.loading import read_checkpoint
+from mmcrpn.inference.pixels import read_pixels
 from mmcrpn.models import tiled
 
 # Each family's configs. Stock MMDetection runs the first with a plain RPN.
@@ -33,21 +36,29 @@ FAMILIES = {
 SHARED_SETTINGS = ("train_cfg", "test_cfg")
 
 
-def make_batch(images: int, size: tuple[int, int], classes: int) -> dict[str, Any]:
-    batch = demo_mm_inputs(images, [[3, *size]] * images, [3] * images, num_classes=classes + 1)
+def make_batch(images: int, classes: int, args: argparse.Namespace) -> dict[str, Any]:
+    shapes = [[3, *args.size]] * images
+    batch = demo_mm_inputs(images, shapes, [3] * images, num_classes=classes + 1)
     for sample in batch["data_samples"]:
         del sample.ignored_instances
         sample.gt_instances.labels %= classes
         sample.set_metainfo({"scale_factor": (1.0, 1.0)})
+    if args.image:
+        pixels = torch.from_numpy(read_pixels(args.image)).permute(2, 0, 1)
+        batch["inputs"] = [center_crop(pixels, args.size).contiguous()] * images
     return batch
 
 
 def make_sides(
-    family: str, images: int, size: tuple[int, int], weights: Path | None, quick: bool
+    family: str, images: int, args: argparse.Namespace
 ) -> Iterator[tuple[str, sides.Tasks]]:
-    configs = {name: Config.fromfile(shipped_config(name)) for name in FAMILIES[family]}
-    first = configs[FAMILIES[family][0]]
-    batch = make_batch(images, size, first.model.roi_head.bbox_head.num_classes)
+    weights, quick = args.weights if family == "trained" else None, args.quick
+    if weights:
+        configs = {"mmcrpn": Config(read_checkpoint(weights)["meta"]["mmcrpn"]["config"])}
+    else:
+        configs = {name: Config.fromfile(shipped_config(name)) for name in FAMILIES[family]}
+    first = next(iter(configs.values()))
+    batch = make_batch(images, first.model.roi_head.bbox_head.num_classes, args)
     if family != "rfcn":  # mmdet has no R-FCN.
         cfg = as_stock(first)
         model = sides.build(cfg, weights)
@@ -79,7 +90,7 @@ def step_megabytes(step: Callable[[], Any]) -> int:
 
 def measure(family: str, images: int, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     tasks, memory = {}, {}
-    for side, its_tasks in make_sides(family, images, args.size, args.weights, args.quick):
+    for side, its_tasks in make_sides(family, images, args):
         tasks[side], memory[side] = its_tasks, step_megabytes(its_tasks["train"])
     for task in ("train", "predict"):
         for its_tasks in tasks.values():
@@ -95,25 +106,24 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--json", type=Path, metavar="FILE")
     parser.add_argument("--quick", action="store_true", help="C-RPNs alone, on a small image")
-    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=list(FAMILIES))
+    parser.add_argument("--families", nargs="*", choices=FAMILIES, default=list(FAMILIES))
     parser.add_argument("--batches", nargs="+", type=int, default=[1, 2, 8] if ON_GPU else [1])
     parser.add_argument("--size", nargs=2, type=int, default=(608, 800), metavar=("H", "W"))
     parser.add_argument("--repeats", type=int, default=30 if ON_GPU else 5)
-    parser.add_argument("--weights", type=Path, help="a checkpoint of the family's last config")
+    parser.add_argument("--weights", type=Path, help="also time this checkpoint, which you trust")
+    parser.add_argument("--image", type=Path, help="a photo whose middle is used in place of noise")
     args = parser.parse_args()
-    if args.weights and len(args.families) > 1:
-        parser.error("--weights needs one of --families")
     if args.quick:
         args.families, args.size, args.repeats = ["vgg16"], (160, 208), 3
     MMLogger.get_instance("speed", log_level="ERROR")
     init_default_scope("mmdet")
     tiled.ROOMS = (1,)  # Untrained heads would saturate every tile, and run it with more RoIs.
     rows = []
-    for family in args.families:
+    for family in [*args.families, *(["trained"] if args.weights else [])]:
         for images in args.batches:
             rows += measure(family, images, args)
             gc.collect()
-    report(rows, args.json, size=args.size, rounds=args.repeats, trained=bool(args.weights))
+    report(rows, args.json, size=args.size, rounds=args.repeats)
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ def build(cfg: Config, weights: Path | None) -> Any:
     model = MODELS.build(cfg.model)
     model.init_weights()
     if weights:
-        # A plain RPN takes a cascade's last stage. Weights of another shape are an error.
+        # A plain RPN takes a cascade's last stage.
         model.load_state_dict(read_checkpoint(weights)["state_dict"], strict=False)
     cfg.optim_wrapper.optimizer.lr = LEARNING_RATE
     return model.to(get_device(), memory_format=torch.channels_last) if ON_GPU else model

@@ -81,4 +81,5 @@ def train(cfg: Config, work_dir: Path) -> Path:
 def _quiet(cfg: Config, work_dir: Path) -> Config:
     cfg = copy.deepcopy(cfg)
     cfg.update(work_dir=str(work_dir), log_level="ERROR")
+    cfg.visualizer.name = work_dir.name  # mmengine warns of a second one with the same name.
     return cfg
