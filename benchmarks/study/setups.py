@@ -9,7 +9,7 @@ from mmengine.config import Config
 from mmengine.registry import init_default_scope
 
 from mmcrpn.compat.config_paths import shipped_config
-from mmcrpn.datasets.sizing import Sizes, choose_sizes, object_sizes
+from mmcrpn.datasets.sizing import choose_sizes, object_sizes
 from study.rows import RECIPE, Row
 
 PROPOSAL_COUNTS = (1, 3, 10, 30, 100, 300)
@@ -72,7 +72,13 @@ def run_config(row: Row, root: Path, data: str, size: str, tuning: bool) -> Conf
     sizes = choose_sizes(object_sizes(dataset))
 
     cfg = Config.fromfile(shipped_config(RECIPE))
-    cfg.model = _model(row, sizes, schedule, len(dataset.metainfo["classes"]), size)
+    if row.config == RECIPE:
+        cfg.merge_from_dict(sizes.recipe_settings(row.strides))
+    else:
+        cfg.model = Config.fromfile(shipped_config(row.config)).model
+        anchors = cfg.model.rpn_head.anchor_generator
+        anchors.update(sizes.anchors(anchors.strides))
+    cfg.model = _model(cfg.model, row, schedule, len(dataset.metainfo["classes"]), size)
     cfg.train_cfg.update(max_iters=schedule.steps, val_interval=schedule.steps)
     cfg.train_dataloader = {
         "batch_size": schedule.batch,
@@ -118,13 +124,8 @@ def _train_pipeline(window: int, scale: float) -> list[dict[str, Any]]:
     ]
 
 
-def _model(row: Row, sizes: Sizes, schedule: Schedule, classes: int, size: str) -> Any:
-    model = Config(Config.fromfile(shipped_config(row.config)).model)
-    if row.config == RECIPE:
-        model.merge_from_dict(sizes.recipe_model(row.strides))
-    else:
-        anchors = model.rpn_head.anchor_generator
-        anchors.update(sizes.anchors(anchors.strides))
+def _model(model: Any, row: Row, schedule: Schedule, classes: int, size: str) -> Any:
+    model = Config(model)
     if size == "cpu" and model.backbone.type == "TappedVGG16":
         model.merge_from_dict(LIGHT_VGG16)
     model.merge_from_dict(

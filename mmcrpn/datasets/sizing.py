@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from mmengine.config import Config
 
 from mmcrpn.errors import InputError
 
@@ -13,6 +14,8 @@ SMALL_SIDE = (8, 24)
 MAX_ENLARGEMENT = 2.0
 # Small objects under this side need stride 4; the rest do with stride 8.
 STRIDE_4_SIDE = 20
+# Data in which 1% of objects pass this side is not only of small objects.
+LARGE_SIDE = 224
 RESNET_STRIDES = (4, 8, 16, 32)
 RESNET18_CHANNELS = (64, 128, 256, 512)
 MAX_STRIDE = 128
@@ -63,12 +66,12 @@ class Sizes:
         scales = [round(self.small * ANCHOR_STEP**step / strides[0], 2) for step in range(count)]
         return {"strides": strides, "scales": scales, "ratios": list(self.ratios)}
 
-    def recipe_model(self, strides: list[int] | None = None) -> dict[str, Any]:
-        """What to merge into the recipe's `model`, by default at the fitted strides."""
+    def recipe_settings(self, strides: list[int] | None = None) -> dict[str, Any]:
+        """What to merge into the recipe, by default at the fitted strides."""
         strides = strides or self.strides
         stages = [index for index, stride in enumerate(RESNET_STRIDES) if stride in strides]
         depth = stages[-1] + 1
-        return {
+        model = {
             **self.tiles,
             "backbone": {
                 "num_stages": depth,
@@ -83,6 +86,35 @@ class Sizes:
             "rpn_head": {"anchor_generator": self.anchors(strides)},
             "roi_head": {"bbox_roi_extractor": {"featmap_strides": strides[:1]}},
         }
+        settings = Config({"model": model})
+        if self.large >= LARGE_SIDE:
+            settings.merge_from_dict(_for_large_objects(strides[: len(stages)]))
+        return settings.to_dict()
+
+
+def _for_large_objects(strides: list[int]) -> dict[str, Any]:
+    """They are told apart by ImageNet's deep features, which the usual learning rates wipe out."""
+    width = 256
+    rates = {"backbone": 0.04, "neck": 0.2, "shared_fcs": 0.2}
+    return {
+        "model.backbone.frozen_stages": 1,
+        "model.neck": {"out_channels": width, "norm_cfg": None},
+        "model.rpn_head": {
+            "in_channels": width,
+            "feat_channels": width,
+            "loss_cls": {"loss_weight": 0.5},
+            "loss_bbox": {"loss_weight": 1},
+        },
+        "model.roi_head.bbox_roi_extractor": {
+            "out_channels": width,
+            "featmap_strides": strides,
+            "finest_scale": 28,
+        },
+        "model.roi_head.bbox_head": {"in_channels": width, "loss_bbox": {"loss_weight": 0.3}},
+        "optim_wrapper.paramwise_cfg.custom_keys": {
+            name: {"lr_mult": rate} for name, rate in rates.items()
+        },
+    }
 
 
 def object_sizes(dataset: Any) -> np.ndarray:

@@ -63,12 +63,12 @@ def make_plan(pictures: Sequence[Picture], classes: int) -> Plan:
 
 
 def config_text(plan: Plan, data_root: Path, start: Path | None) -> str:
-    model = plan.sizes.recipe_model()
-    model["roi_head"]["bbox_head"] = {"num_classes": plan.classes}
+    fitted = plan.sizes.recipe_settings()
+    fitted["model"]["roi_head"].setdefault("bbox_head", {})["num_classes"] = plan.classes
     settings = {
         "data_root": str(data_root),
         **({"load_from": str(start)} if start else {}),
-        "model": model,
+        **fitted,
         "train_dataloader": {"batch_size": plan.batch, "num_workers": plan.workers},
         "val_dataloader": {"num_workers": plan.workers},
         "train_cfg": {"max_iters": 0, "val_interval": 0},

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import spotter
+import tiny
 import torch
 from mmengine.config import Config
 from PIL import Image
@@ -201,6 +202,21 @@ def test_coco_names_from_another_computer(name, tmp_path):
     file.write_text(json.dumps(coco))
     assert fit(tmp_path / "data", tmp_path / "out", "--dry-run") == 0
     assert len(labels(tmp_path / "out", "train")["images"]) == 8
+
+
+def test_large_objects_get_a_config_that_trains(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    (data / "classes.txt").write_text("cow")
+    for number in range(10):
+        Image.new("RGB", (320, 320)).save(data / f"{number}.jpg")
+        (data / f"{number}.txt").write_text("0 0.5 0.5 0.9 0.9\n0 0.1 0.1 0.075 0.075")
+    assert fit(data, tmp_path / "out", "--dry-run") == 0
+    cfg = Config.fromfile(tmp_path / "out/config.py")
+    assert cfg.model.roi_head.bbox_roi_extractor.featmap_strides == [8, 16, 32]
+    assert cfg.optim_wrapper.paramwise_cfg.custom_keys.backbone.lr_mult == 0.04
+    samples = [tiny.sample([[2, 2, 60, 60]])]
+    losses = tiny.build(cfg.model)(torch.zeros(1, 3, 64, 64), samples, "loss")
+    assert losses["loss_cls"] > 0
 
 
 def test_a_strip_of_a_lone_photo_validates_and_does_not_train(tmp_path):
