@@ -66,6 +66,12 @@ def sahi_side(model: MmdetDetectionModel, side: int, **options: Any) -> Side:
     return lambda paths: list(map(predict, paths))
 
 
+def mmcrpn_side(detector: Detector) -> Side:
+    return lambda paths: [
+        as_detections(one.boxes, one.scores, one.labels) for one in detector.predict_many(paths)
+    ]
+
+
 def onnx_side(graph: bytes) -> Side:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
@@ -88,15 +94,13 @@ def make_sides(args: argparse.Namespace) -> dict[str, Side]:
     side = round(cfg.model.tile_size / cfg.model.tile_scale)
     share = cfg.model.tile_overlap / cfg.model.tile_size
     tuned = {"overlap_height_ratio": share, "overlap_width_ratio": share, "postprocess_type": "NMS"}
-    detector = Detector(args.run / "model.pth", LOWEST_SCORE)
     sides = {
-        "SAHI, its overlap and merging": sahi_side(stock, side),
+        "SAHI, its defaults": sahi_side(stock, side),
         "SAHI, our overlap and NMS": sahi_side(
             stock, side, **tuned, postprocess_match_metric="IOU"
         ),
-        "mmcrpn": lambda paths: [
-            as_detections(one.boxes, one.scores, one.labels) for one in detector.predict_many(paths)
-        ],
+        "mmcrpn, SAHI's weights": mmcrpn_side(Detector(checkpoint, LOWEST_SCORE)),
+        "mmcrpn": mmcrpn_side(Detector(args.run / "model.pth", LOWEST_SCORE)),
     }
     if args.onnx:
         on_cpu = partial(Detector, args.run / "model.pth", LOWEST_SCORE, "cpu")

@@ -1,6 +1,7 @@
 """`mmcrpn export MODEL --out FILE.onnx`."""
 
 import argparse
+import logging
 from importlib.util import find_spec
 
 from mmcrpn.cli.convert import full_path
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=full_path,
         nargs="+",
         metavar="INPUT",
-        help="run the backbone in 8 bits, calibrated on these images or folders",
+        help="run the convolutions in 8 bits, calibrated on these images or folders",
     )
 
 
@@ -40,6 +41,7 @@ def run(args: argparse.Namespace) -> None:
     from mmcrpn.inference.export import export
     from mmcrpn.inference.pixels import read_pixels
 
+    logging.getLogger().setLevel(logging.ERROR)  # ONNX Runtime gives advice meant for developers.
     detector = Detector(args.model, args.threshold, "cpu", args.config)
     content = export(detector, (read_pixels(photo.path) for photo in photos) if photos else None)
     with atomic_write(args.out) as file:

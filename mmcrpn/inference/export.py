@@ -5,6 +5,7 @@ import json
 import tempfile
 import warnings
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,7 @@ class WholeImageGraph(nn.Module):
 
 @torch.no_grad()
 def export(detector: Detector, calibration: Iterable[np.ndarray] | None = None) -> bytes:
-    """With BGR images to calibrate on, the backbone's convolutions run in int8."""
+    """With BGR images to calibrate on, the convolutions before the RoI stage run in int8."""
     graph = WholeImageGraph(detector).eval()
     file: Any = io.BytesIO()
     example = torch.zeros(96, 128, 3, dtype=torch.uint8)
@@ -88,6 +89,7 @@ def export(detector: Detector, calibration: Iterable[np.ndarray] | None = None) 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         torch.onnx.register_custom_op_symbolic("aten::logaddexp", _add_log_probabilities, OPSET)
+        torch.onnx.register_custom_op_symbolic("aten::lerp", _mix, OPSET)
         torch.onnx.export(
             graph,
             (example,),
@@ -100,7 +102,8 @@ def export(detector: Detector, calibration: Iterable[np.ndarray] | None = None) 
         )
     model = onnx.load_from_string(file.getvalue())
     if calibration is not None:
-        model = _quantise(model, _Calibration(calibration, graph))
+        with np.errstate(invalid="ignore"):  # ImageNet's weights have channels of zeros.
+            model = _quantise(model, _Calibration(calibration, graph))
     facts = {"classes": detector.classes, "threshold": detector.threshold, "mmcrpn": __version__}
     onnx.helper.set_model_props(model, {key: json.dumps(value) for key, value in facts.items()})
     return model.SerializeToString()
@@ -110,10 +113,25 @@ def _add_log_probabilities(graph: Any, first: Any, second: Any) -> Any:
     return graph.op("Log", graph.op("Add", graph.op("Exp", first), graph.op("Exp", second)))
 
 
+def _mix(graph: Any, first: Any, second: Any, share: Any) -> Any:
+    """Three passes over the maps, where the exporter's own form takes seven."""
+    share = float(share.node().t("value"))
+    weights = (graph.op("Constant", value_t=torch.tensor(value)) for value in (1 - share, share))
+    return graph.op("Add", *map(partial(graph.op, "Mul"), (first, second), weights))
+
+
+def _dense_nodes(model: onnx.ModelProto) -> list[str]:
+    """All that leads up to the proposal stage's last convolutions. The RoI stage stays in fp32."""
+    needed: set[str] = set()
+    names = []
+    for node in reversed(model.graph.node):
+        if needed.intersection(node.output) or (node.op_type == "Conv" and "/rpn_" in node.name):
+            needed.update(node.input)
+            names.append(node.name)
+    return names
+
+
 def _quantise(model: onnx.ModelProto, images: "_Calibration") -> onnx.ModelProto:
-    """Scores and boxes stay in fp32."""
-    dense = ("/backbone/", "/neck/")
-    nodes = [node for node in model.graph.node if any(part in node.name for part in dense)]
     with tempfile.TemporaryDirectory() as folder:
         plain, small = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, plain)
@@ -121,8 +139,8 @@ def _quantise(model: onnx.ModelProto, images: "_Calibration") -> onnx.ModelProto
             plain,
             small,
             images,
-            op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool"],
-            nodes_to_quantize=[node.name for node in nodes],
+            op_types_to_quantize=["Conv", "Add", "Mul", "Relu", "MaxPool", "Resize"],
+            nodes_to_quantize=_dense_nodes(model),
             per_channel=True,
             reduce_range=True,  # Processors without VNNI would overflow on full-range weights.
             activation_type=quantization.QuantType.QUInt8,

@@ -1,4 +1,4 @@
-"""Padding to a few sizes, so that a few CUDA graphs serve every batch."""
+"""Padding to a few sizes, so that a few CUDA graphs or CPU kernels serve every batch."""
 
 from torch import Tensor
 from torch.nn.functional import pad
@@ -25,3 +25,8 @@ def pad_rows(values: Tensor, value: int = 0) -> Tensor:
     while rows < values.shape[1]:
         rows *= 4
     return pad(values, (0, 0) * (values.ndim - 2) + (0, rows - values.shape[1]), value=value)
+
+
+def round_up(count: int) -> int:
+    """To one of four lengths for each doubling. oneDNN keeps a kernel for each shape it meets."""
+    return count + -count % (1 << max(count.bit_length() - 3, 3))

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from mmcrpn.ops import devices, nms
+from mmcrpn.ops import buckets, devices, nms
 from mmcrpn.ops.boxes import pad_boxes
 
 
@@ -45,11 +45,12 @@ def select(boxes: Tensor, scores: Tensor, threshold: float, limit: int) -> Found
 
 
 def trim(found: Found) -> Found:
-    """On a CPU, drop the padding that all images share. One column always stays."""
+    """On a CPU, drop most of the padding that all images share. One column always stays."""
     if not devices.on_host(found.scores):
         return found
     used = (found.scores > 0).sum(dim=1).max().clamp(min=1)
-    return Found(*(part[:, :used] for part in found))
+    length = used if torch.jit.is_tracing() else buckets.round_up(int(used))
+    return Found(*(part[:, :length] for part in found))
 
 
 def stack(boxes: list[Tensor]) -> Found:

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, logsigmoid, max_pool2d, pad, relu
 
-from mmcrpn.ops import cascade, devices
+from mmcrpn.ops import buckets, cascade, devices
 
 # With a larger share of the cells alive, whole convolutions are faster.
 MAX_SHARE = 0.5
@@ -46,15 +46,15 @@ def run(head: Any, alive: Tensor, maps: list[Tensor], first: Tensor) -> tuple[Te
         convs = [stage.rpn_conv for stage in [*head.early_stages[1:], head]]
         found = head.read_out(_hidden_at(alive, convs, maps, first, head.feature_rate))
         cells = alive.flatten().nonzero()[:, 0]
-        scores[:, cells] = found[0].view(stages, -1, anchors, 2).float()
-        deltas[cells] = found[1].view(-1, anchors, 4).float()
+        scores[:, cells] = found[0].view(stages, -1, anchors, 2)[:, : len(cells)].float()
+        deltas[cells] = found[1].view(-1, anchors, 4)[: len(cells)].float()
     return scores.view(stages, len(alive), -1, 2), deltas.view(len(alive), -1, 4), None
 
 
 def _hidden_at(
     alive: Tensor, convs: Sequence[nn.Conv2d], maps: Sequence[Tensor], first: Tensor, rate: float
 ) -> list[Tensor]:
-    """Each stage's hidden features at the n `alive` (B, H, W) cells, as (1, C, n, 1) maps.
+    """Each stage's hidden features at the `alive` (B, H, W) cells, as padded (1, C, n, 1) maps.
 
     Args:
         convs: The 3x3 convolutions of the stages after the first.
@@ -86,14 +86,16 @@ def _hidden_at(
     for stage, conv in enumerate(convs, start=1):
         current = current + hidden if len(maps) == 1 else read(maps[stage], stage - 1)
         chained = cascade.feature_chain(chained, current, rate)
-        patches = pad(chained.to(hidden.dtype), (0, 0, 0, 1))[
-            slots[places[stage][:, None] + around]
-        ]
-        hidden = relu(
-            linear(patches.flatten(1), conv.weight.permute(0, 2, 3, 1).flatten(1), conv.bias)
-        )
+        rows = _padded(slots[places[stage][:, None] + around])
+        patches = pad(chained.to(hidden.dtype), (0, 0, 0, 1))[rows].flatten(1)
+        weights = conv.weight.permute(0, 2, 3, 1).flatten(1)
+        hidden = relu(linear(patches, weights, conv.bias))[: len(places[stage])]
         kept = slots[places[stage]]
         current, chained = current[kept], chained[kept]
         slots[places[stage]] = torch.arange(len(hidden))
         found.append(hidden[slots[places[-1]]])
-    return [features.T[None, :, :, None] for features in found]
+    return [_padded(features).T[None, :, :, None] for features in found]
+
+
+def _padded(rows: Tensor) -> Tensor:
+    return pad(rows, (0, 0, 0, buckets.round_up(len(rows)) - len(rows)))
