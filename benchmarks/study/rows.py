@@ -29,10 +29,10 @@ HEADLINE = {
     "1-stage": Row("Recipe with one stage", changes=_stages([1])),
 }
 PAPERS = {
-    "crpn": Row("C-RPNs as published", "crpn_vgg16_voc.py"),
-    "probanet": Row("ProbaNet as published", "probanet_vgg16_voc.py"),
-    "ohem": Row("OHEM", "faster-rcnn_vgg16_ohem_10e_voc07.py"),
-    "focal": Row("Focal loss", "faster-rcnn_vgg16_focal_10e_voc07.py"),
+    "crpn": Row("With C-RPNs' published cascade", "crpn_vgg16_voc.py"),
+    "probanet": Row("With ProbaNet's published gate", "probanet_vgg16_voc.py"),
+    "ohem": Row("With OHEM", "faster-rcnn_vgg16_ohem_10e_voc07.py"),
+    "focal": Row("With focal loss", "faster-rcnn_vgg16_focal_10e_voc07.py"),
 }
 CASCADE = {
     "2-stages": Row("Two stages", changes=_stages([0.5, 1])),
