@@ -40,7 +40,7 @@ def test_equals_torchvision(case, limit):
 
 
 def test_the_kernel_equals_torchvision_in_tritons_interpreter(monkeypatch):
-    pytest.importorskip("triton")
+    pytest.importorskip("triton", minversion="3.3")
     monkeypatch.setenv("TRITON_INTERPRET", "1")
     monkeypatch.setenv("PYTHONPATH", f"{tiny.ROOT}/tests:{tiny.ROOT}/tests/ops")
     tiny.succeed(
