@@ -26,3 +26,9 @@ def atomic_write(path: str | os.PathLike[str], durable: bool = True) -> Iterator
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, durable: bool = True) -> None:
+    """As UTF-8, through `atomic_write`."""
+    with atomic_write(path, durable) as file:
+        file.write(text.encode())

@@ -9,6 +9,7 @@ from typing import Any
 
 from mmcrpn.cli.convert import FORMAT_OPTIONS, add_class_options, full_path
 from mmcrpn.errors import InputError, check_setting
+from mmcrpn.files import write_text
 
 # What makes a run another run.
 IDENTITY = {
@@ -71,22 +72,23 @@ def _open_job(args: argparse.Namespace, folder: Any) -> dict[str, Any]:
     from mmcrpn.survey.preparation import prepare, read_labels
 
     labels = read_labels(args)
-    if job.get("labels") == labels.digest():
+    digest = labels.digest()
+    if job.get("labels") == digest:
         return job
     is_used = (args.out / "training").exists()
     if job and (is_used or config.read_text("utf-8-sig") != job["config"]):
         raise InputError(
             f"{args.data} has changed since the run in {args.out} began. Give --out a new folder."
         )
-    job = {"run": identity, "labels": labels.digest()}
     prepare(labels, args.out, args.start)
-    folder.write(job := job | {"config": config.read_text("utf-8")})
+    job = {"run": identity, "labels": digest, "config": config.read_text("utf-8")}
+    folder.write(job)
     return job
 
 
 def _finish(args: argparse.Namespace, folder: Any, job: dict[str, Any], started: float) -> None:
     from mmcrpn.survey.assessment import assess
-    from mmcrpn.survey.preparation import read_config, write_text
+    from mmcrpn.survey.preparation import read_config
     from mmcrpn.survey.training import train
 
     config, training = args.out / "config.py", args.out / "training"
@@ -110,7 +112,7 @@ def _finish(args: argparse.Namespace, folder: Any, job: dict[str, Any], started:
 
 def _set_schedule(config: Path, deadline: float, scratch: Path) -> None:
     from mmcrpn.survey.plan import with_schedule
-    from mmcrpn.survey.preparation import read_config, write_text
+    from mmcrpn.survey.preparation import read_config
     from mmcrpn.survey.training import fit_to_budget
 
     steps, validations = fit_to_budget(read_config(config), deadline, scratch)

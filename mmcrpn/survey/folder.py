@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 
 from mmcrpn.data_converters.text import read_json
 from mmcrpn.errors import InputError
-from mmcrpn.files import atomic_write
+from mmcrpn.files import write_text
 
 
 class JobFolder:
@@ -39,5 +39,4 @@ class JobFolder:
         return read_json(self._record) if self._record.exists() else {}
 
     def write(self, record: dict[str, Any]) -> None:
-        with atomic_write(self._record) as file:
-            file.write(json.dumps(record).encode())
+        write_text(self._record, json.dumps(record))

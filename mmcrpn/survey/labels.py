@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from mmcrpn.evaluation.records import from_corners
-from mmcrpn.files import atomic_write
+from mmcrpn.files import atomic_write, write_text
 from mmcrpn.inference.detector import Result
 from mmcrpn.survey.photos import Photo
 
@@ -23,15 +23,14 @@ def write_labels(folder: Path, kind: str, photo: Photo, result: Result) -> bool:
         return False
     with photo.path.open("rb") as source, atomic_write(image, durable=False) as copy:
         shutil.copyfileobj(source, copy)
-    with atomic_write(labels, durable=False) as file:
-        file.write((_labelme(result, image.name) if kind == "labelme" else _yolo(result)).encode())
+    text = _labelme(result, image.name) if kind == "labelme" else _yolo(result)
+    write_text(labels, text, durable=False)
     return True
 
 
 def write_yolo_classes(folder: Path, classes: Sequence[str]) -> None:
     if not (path := folder / "classes.txt").exists():
-        with atomic_write(path) as file:
-            file.write("".join(f"{' '.join(name.split())}\n" for name in classes).encode())
+        write_text(path, "".join(f"{' '.join(name.split())}\n" for name in classes))
 
 
 def _labelme(result: Result, image_name: str) -> str:

@@ -17,7 +17,7 @@ from mmcrpn.data_converters.recognise import read_coco_folder, recognise
 from mmcrpn.data_converters.records import Collection, Notes, Picture
 from mmcrpn.data_converters.repairs import check_repeats
 from mmcrpn.errors import InputError
-from mmcrpn.files import atomic_write
+from mmcrpn.files import write_text
 from mmcrpn.inference.pixels import read_ahead, read_pixels
 from mmcrpn.survey.holdout import choose_splits
 from mmcrpn.survey.plan import config_text, make_plan
@@ -107,8 +107,3 @@ def read_config(path: Path) -> Config:
         return Config.fromfile(path)
     except (SyntaxError, NameError) as error:
         raise InputError(f"{path} has a mistake: {error}. Mend it, then run this again.") from None
-
-
-def write_text(path: Path, text: str) -> None:
-    with atomic_write(path) as file:
-        file.write(text.encode())
